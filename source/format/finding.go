@@ -1,0 +1,97 @@
+package format
+
+import (
+	"strings"
+	"time"
+)
+
+// A Subject is what a step, finding or event is about.
+type Subject string
+
+// The subjects that have no name of their own.
+const (
+	WholeCluster Subject = "cluster"
+	ControlPlane Subject = "control-plane"
+)
+
+// ComponentSubject returns "component/NAME".
+func ComponentSubject(name string) Subject { return Subject("component/" + name) }
+
+// PoolSubject returns "pool/NAME".
+func PoolSubject(name string) Subject { return Subject("pool/" + name) }
+
+// Component returns the component that s names, if it names one.
+func (s Subject) Component() (string, bool) { return strings.CutPrefix(string(s), "component/") }
+
+// Short is s as people say it: a component goes by its name alone.
+func (s Subject) Short() string {
+	name, _ := s.Component()
+	return name
+}
+
+// A Reason names a kind of finding or wait. Scripts may match it.
+type Reason string
+
+// Blockers: upkeep refuses to start.
+const (
+	WrongCluster Reason = "WrongCluster"
+	Incompatible Reason = "Incompatible"
+	UnsafePrune  Reason = "UnsafePrune"
+	Conflict     Reason = "Conflict"
+)
+
+// Failures: upkeep tried and could not.
+const (
+	InvalidConfig Reason = "InvalidConfig"
+	RenderFailed  Reason = "RenderFailed"
+	ApplyFailed   Reason = "ApplyFailed"
+	Unhealthy     Reason = "Unhealthy"
+	Unreachable   Reason = "Unreachable"
+)
+
+// Warnings: upkeep goes on.
+const (
+	Drifted  Reason = "Drifted"
+	NoStatus Reason = "NoStatus"
+)
+
+// Waits, in the order in which they are reported.
+const (
+	Paused             Reason = "Paused"
+	SourceUnavailable  Reason = "SourceUnavailable"
+	Locked             Reason = "Locked"
+	WaitingForExternal Reason = "WaitingForExternal"
+)
+
+// Phase is the phase of whatever has a failure or blocker for this reason.
+func (r Reason) Phase() Phase {
+	switch r {
+	case InvalidConfig:
+		return PhaseInvalid
+	case Unreachable:
+		return PhaseUnreachable
+	case RenderFailed, ApplyFailed, Unhealthy:
+		return PhaseFailed
+	default:
+		return PhaseBlocked
+	}
+}
+
+// A Finding is a blocker, a failure or a warning. Its text is the same on
+// every try, and never holds a Secret's value.
+type Finding struct {
+	Subject Subject   `yaml:"subject" json:"subject"`
+	Reason  Reason    `yaml:"reason" json:"reason"`
+	Message string    `yaml:"message" json:"message"`
+	Remedy  string    `yaml:"remedy" json:"remedy"`
+	Since   time.Time `yaml:"since,omitempty" json:"since,omitzero"`
+}
+
+// Error lets a finding travel as an error.
+func (f Finding) Error() string { return f.Message + "; " + f.Remedy }
+
+// Next is the next step that has not started, and why it has not.
+type Next struct {
+	Subject Subject `yaml:"subject" json:"subject"`
+	Reason  Reason  `yaml:"reason,omitempty" json:"reason,omitempty"`
+}

@@ -1,0 +1,89 @@
+package format
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Range is a span of Kubernetes versions, such as ">=1.29 <=1.32". A bound
+// without a patch covers its whole minor. The zero Range holds every version.
+type Range struct {
+	text   string
+	bounds []bound
+}
+
+type bound struct {
+	operator string
+	version  Version
+}
+
+var rangeBound = regexp.MustCompile(`^(>=|<=|>|<|=)?\s*(v?\d{1,9}\.\d{1,9}(?:\.\d{1,9})?)(?:[\s,]+|$)`)
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (r *Range) UnmarshalText(text []byte) error {
+	parsed := Range{text: strings.TrimSpace(string(text))}
+	for rest := parsed.text; rest != ""; {
+		m := rangeBound.FindStringSubmatch(rest)
+		if m == nil {
+			return fmt.Errorf(`%q is not a range of versions; write one such as ">=1.29 <=1.32"`, text)
+		}
+		version, err := ParseVersion(m[2])
+		if err != nil {
+			return err
+		}
+		parsed.bounds = append(parsed.bounds, bound{m[1], version})
+		rest = rest[len(m[0]):]
+	}
+	*r = parsed
+	return nil
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (r Range) MarshalText() ([]byte, error) { return []byte(r.text), nil }
+
+func (r Range) String() string { return r.text }
+
+// Place is negative if v is too old for the range, positive if it is too new,
+// and 0 if it is inside.
+func (r Range) Place(v Version) int {
+	for _, b := range r.bounds {
+		n := b.version.given
+		c := slices.Compare(v.numbers[:n], b.version.numbers[:n])
+		switch lower, upper := !strings.HasPrefix(b.operator, "<"), !strings.HasPrefix(b.operator, ">"); {
+		case lower && c < 0, b.operator == ">" && c == 0:
+			return -1
+		case upper && c > 0, b.operator == "<" && c == 0:
+			return 1
+		}
+	}
+	return 0
+}
+
+// Support says which Kubernetes one version of a component runs on.
+type Support struct {
+	Kubernetes Range `yaml:"kubernetes"`
+}
+
+// Supported returns the Kubernetes versions that version v of the component
+// runs on. An unlisted patch has the range of the nearest listed one in its
+// minor, an older one by preference.
+func (s Settings) Supported(v Version) (Range, bool) {
+	var found Version
+	listed := make([]Version, 0, len(s.Versions))
+	for version := range s.Versions {
+		listed = append(listed, version)
+	}
+	for _, l := range SortVersions(listed) {
+		sameMinor := l.given > 0 && v.given > 0 && [2]int(l.numbers[:2]) == [2]int(v.numbers[:2])
+		if l == v {
+			found = l
+			break
+		}
+		if sameMinor && (found.IsZero() || l.Less(v)) {
+			found = l
+		}
+	}
+	return s.Versions[found].Kubernetes, !found.IsZero()
+}

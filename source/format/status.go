@@ -1,0 +1,89 @@
+package format
+
+import "time"
+
+// A Phase sums up a cluster or a component in a word.
+type Phase string
+
+// The phases.
+const (
+	PhaseCurrent     Phase = "Current"
+	PhaseUpgrading   Phase = "Upgrading"
+	PhaseWaiting     Phase = "Waiting"
+	PhasePaused      Phase = "Paused"
+	PhaseBlocked     Phase = "Blocked"
+	PhaseFailed      Phase = "Failed"
+	PhaseUnreachable Phase = "Unreachable"
+	PhaseInvalid     Phase = "Invalid"
+)
+
+// Troubled reports whether the phase needs a person.
+func (p Phase) Troubled() bool {
+	return p == PhaseBlocked || p == PhaseFailed || p == PhaseUnreachable || p == PhaseInvalid
+}
+
+// Status is status/NAME.yaml: what a cluster was seen to run. It holds facts
+// only, so it changes only when one does. Any key may be missing.
+type Status struct {
+	APIVersion string `yaml:"apiVersion" json:"apiVersion"`
+	Cluster    string `yaml:"cluster" json:"cluster"`
+	// ID is the UID of the kube-system Namespace.
+	ID string `yaml:"id,omitempty" json:"id,omitempty"`
+	// Revision is the commit that last changed what the cluster should run.
+	Revision string `yaml:"revision,omitempty" json:"revision,omitempty"`
+	// LastEvent is the newest of the journal's events that Git holds.
+	LastEvent  int                        `yaml:"lastEvent" json:"lastEvent"`
+	Phase      Phase                      `yaml:"phase,omitempty" json:"phase,omitempty"`
+	Summary    string                     `yaml:"summary,omitempty" json:"summary,omitempty"`
+	Next       *Next                      `yaml:"next,omitempty,flow" json:"next,omitempty"`
+	Kubernetes KubernetesStatus           `yaml:"kubernetes,omitempty" json:"kubernetes,omitzero"`
+	Pools      map[string]PoolStatus      `yaml:"pools,omitempty" json:"pools,omitempty"`
+	Components map[string]ComponentStatus `yaml:"components,omitempty" json:"components,omitempty"`
+	Conditions []Condition                `yaml:"conditions,omitempty" json:"conditions,omitempty"`
+	Failures   []Finding                  `yaml:"failures,omitempty" json:"failures,omitempty"`
+	Warnings   []Finding                  `yaml:"warnings,omitempty" json:"warnings,omitempty"`
+	History    []Outcome                  `yaml:"history,omitempty" json:"history,omitempty"`
+}
+
+// KubernetesStatus describes the control plane.
+type KubernetesStatus struct {
+	// Observed is the oldest API server's version.
+	Observed   Version   `yaml:"observed,omitempty" json:"observed,omitzero"`
+	APIServers []Version `yaml:"apiServers,omitempty,flow" json:"apiServers,omitempty"`
+	// Kubelets are those of the control-plane nodes.
+	Kubelets []Version `yaml:"kubelets,omitempty,flow" json:"kubelets,omitempty"`
+	Since    time.Time `yaml:"since,omitempty" json:"since,omitzero"`
+}
+
+// PoolStatus describes the kubelets of a pool.
+type PoolStatus struct {
+	Observed []Version `yaml:"observed,flow" json:"observed"`
+	Since    time.Time `yaml:"since,omitempty" json:"since,omitzero"`
+}
+
+// ComponentStatus describes a component. Observed, Since, Source and Images
+// belong to the last version that was seen healthy.
+type ComponentStatus struct {
+	Desired  Version `yaml:"desired,omitempty" json:"desired,omitzero"`
+	Observed Version `yaml:"observed,omitempty" json:"observed,omitzero"`
+	Phase    Phase   `yaml:"phase,omitempty" json:"phase,omitempty"`
+	// Message says what the component waits for, or what else is worth knowing.
+	Message string    `yaml:"message,omitempty" json:"message,omitempty"`
+	Since   time.Time `yaml:"since,omitempty" json:"since,omitzero"`
+	Source  string    `yaml:"source,omitempty" json:"source,omitempty"`
+	Images  []string  `yaml:"images,omitempty" json:"images,omitempty"`
+}
+
+// With returns the status with h as the last version seen healthy.
+func (c ComponentStatus) With(h Healthy) ComponentStatus {
+	c.Observed, c.Since, c.Source, c.Images = h.Version, h.Since, h.Source, h.Images
+	return c
+}
+
+// A Condition has the shape of a Kubernetes condition.
+type Condition struct {
+	Type               string    `yaml:"type" json:"type"`
+	Status             string    `yaml:"status" json:"status"`
+	Reason             string    `yaml:"reason" json:"reason"`
+	LastTransitionTime time.Time `yaml:"lastTransitionTime,omitempty" json:"lastTransitionTime,omitzero"`
+}

@@ -1,0 +1,134 @@
+package fleet
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/runtime/cel"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/upkeep-sh/upkeep/source/format"
+	"github.com/upkeep-sh/upkeep/source/internal/strict"
+)
+
+// A name becomes a file name, a trailer and a command's argument.
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,99}$`)
+
+func checkName(d *strict.Decoder, at strict.Position, what, name string) bool {
+	ok := validName.MatchString(name)
+	if !ok {
+		d.Fail(at, fmt.Sprintf("%q cannot be a %s's name", name, what), "use up to 100 letters, digits and . _ -, starting with a letter or digit")
+	}
+	return ok
+}
+
+func checkAPIVersion(d *strict.Decoder, prefix, version string) {
+	if version != "" && version != format.APIVersion {
+		d.Fail(d.At(prefix+"apiVersion"), fmt.Sprintf("apiVersion is %q, and this upkeep reads %s", version, format.APIVersion),
+			"write "+format.APIVersion+", or use a newer upkeep; Kubernetes manifests belong under components/")
+	}
+}
+
+// checkDefaults finds the faults in upkeep.yaml even where no cluster uses them.
+func (f *Fleet) checkDefaults(d *strict.Decoder) {
+	layers := slices.Clone(f.settings.Defaults)
+	for i, group := range f.settings.Groups {
+		if at := d.At(fmt.Sprintf("groups.%d", i)); group.Selector.Selector == nil &&
+			!slices.ContainsFunc(d.Faults, func(f strict.Fault) bool { return f.At == at }) {
+			d.Fail(at, "the group has no selector", "add one, such as selector: provider=eks")
+		}
+		layers = append(layers, group.Defaults...)
+	}
+	for _, layer := range layers {
+		var defaults clusterFile
+		strict.Decode(d, layer, "", &defaults)
+		checkAcceptances(d, defaults.Accept)
+		for name, entry := range defaults.Components {
+			strict.Decode(d, entry[0], "components."+name, new(format.Component))
+		}
+	}
+}
+
+func checkAcceptances(d *strict.Decoder, accepted []format.Acceptance) {
+	for i, a := range accepted {
+		at := d.At(fmt.Sprintf("accept.%d", i))
+		if !slices.Contains([]format.Reason{format.Conflict, format.Incompatible, format.UnsafePrune}, a.Reason) {
+			d.Fail(at, fmt.Sprintf("reason %q cannot be accepted", a.Reason), "use Conflict, Incompatible or UnsafePrune")
+		}
+		if name, ok := a.Subject.Component(); a.Subject != "" && (!ok || name == "") {
+			d.Fail(at, fmt.Sprintf("subject %q names no component", a.Subject), "write component/NAME")
+		}
+		if a.Reason == format.UnsafePrune && a.Version.IsZero() && a.Until == (format.Until{}) {
+			d.Fail(at, "this acceptance of UnsafePrune would never end", "add version or until")
+		}
+	}
+}
+
+func checkComponent(d *strict.Decoder, path string, c format.Component) {
+	if c.Namespace != "" && len(validation.IsDNS1123Label(c.Namespace)) > 0 {
+		d.Fail(d.At(path+".namespace"), fmt.Sprintf("%q cannot be a namespace", c.Namespace), "use up to 63 lower-case letters, digits and dashes")
+	}
+	if c.Observe != nil && c.Observe.Kind == "" {
+		d.Fail(d.At(path+".observe"), "observe names no kind", "add one, such as kind: Deployment")
+	}
+	if c.Observe != nil && c.Path != "" {
+		d.Fail(d.At(path+".path"), c.Name+" is observed, so nothing is built from its path", "remove path or observe")
+	}
+	for i, rule := range c.Health {
+		path := fmt.Sprintf("%s.health.%d", path, i)
+		if rule.APIVersion == "" || rule.Kind == "" || rule.Current == "" {
+			d.Fail(d.At(path), "the health rule is incomplete", "give it apiVersion, kind and current")
+		}
+		for _, e := range [][2]string{{"current", rule.Current}, {"failed", rule.Failed}, {"inProgress", rule.InProgress}} {
+			if e[1] == "" {
+				continue
+			}
+			if _, err := cel.NewExpression(e[1]); err != nil {
+				cause, _, _ := strings.Cut(err.Error(), "\n |")
+				d.Fail(d.At(path+"."+e[0]), cause, "correct the expression")
+			}
+		}
+	}
+}
+
+func checkDependencies(d *strict.Decoder, components []format.Component) {
+	byName := map[string]format.Component{}
+	var names []string
+	for _, c := range components {
+		byName[c.Name] = c
+		names = append(names, c.Name)
+	}
+	visited := map[string]bool{}
+	var visit func(c format.Component, trail []string)
+	visit = func(c format.Component, trail []string) {
+		if visited[c.Name] {
+			return
+		}
+		visited[c.Name] = true
+		trail = append(slices.Clip(trail), c.Name)
+		for i, name := range c.DependsOn {
+			at := d.At(fmt.Sprintf("components.%s.dependsOn.%d", c.Name, i))
+			switch other, known := byName[name]; {
+			case !known:
+				remedy := fmt.Sprintf("add %s to the cluster, with observe if another tool runs it, or override dependsOn there", name)
+				if nearest, ok := format.Nearest(name, names); ok && nearest != c.Name {
+					remedy = fmt.Sprintf("did you mean %q? If not, %s", nearest, remedy)
+				}
+				d.Fail(at, fmt.Sprintf("%s depends on %q, which this cluster does not run", c.Name, name), remedy)
+			case other.Stage.Rank() > c.Stage.Rank():
+				d.Fail(at, fmt.Sprintf("%s (stage %s) depends on %s, whose stage %s comes later", c.Name, c.Stage, name, other.Stage),
+					"change the stage of one of them")
+			case slices.Contains(trail, name):
+				cycle := append(slices.Clone(trail[slices.Index(trail, name):]), name)
+				d.Fail(at, "the dependencies form a cycle: "+strings.Join(cycle, " -> "), "remove one of them")
+			default:
+				visit(other, trail)
+			}
+		}
+	}
+	for _, c := range components {
+		visit(c, nil)
+	}
+}

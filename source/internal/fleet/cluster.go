@@ -1,0 +1,119 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/upkeep-sh/upkeep/source/format"
+	"github.com/upkeep-sh/upkeep/source/internal/strict"
+)
+
+// Cluster resolves one cluster: defaults, then groups in order, then its file.
+func (f *Fleet) Cluster(name string) (format.Cluster, bool) {
+	files := f.clusters[name]
+	if len(files) == 0 {
+		return format.Cluster{}, false
+	}
+	d := newDecoder()
+	d.Faults = slices.Clone(f.faults)
+	top := strict.Position{File: files[0]}
+	checkName(d, top, "cluster", name)
+	for _, other := range files[1:] {
+		d.Fail(strict.Position{File: other}, fmt.Sprintf("%s is the file of cluster %s already", files[0], name), "rename or delete one of them")
+	}
+	before := len(d.Faults)
+	own, _ := f.read(d, files[0])
+	if own.Empty() && len(d.Faults) == before {
+		d.Fail(top, "the file is empty", "write what the cluster should run, such as components: {web: 1.2.0}; {} takes the defaults alone")
+	}
+
+	var file clusterFile
+	for _, layer := range f.layers(own) {
+		strict.Decode(d, layer, "", &file)
+	}
+	checkAPIVersion(d, "", file.APIVersion)
+	checkAcceptances(d, file.Accept)
+	cluster := format.Cluster{
+		Name:         name,
+		File:         files[0],
+		Description:  file.Description,
+		Context:      cmp.Or(file.Context, name),
+		Labels:       file.Labels,
+		PausedAt:     f.pausedAt,
+		ControlPlane: file.ControlPlane.Selector.text(),
+		Pools:        pools(d, file.Pools),
+		Accept:       file.Accept,
+	}
+	if file.Paused && cluster.PausedAt == "" {
+		cluster.PausedAt = d.At("paused").String()
+	}
+	for _, name := range slices.Sorted(maps.Keys(file.Components)) {
+		if c := f.component(d, name, file); c.Enabled {
+			cluster.Components = append(cluster.Components, c)
+		} else {
+			cluster.Disabled = append(cluster.Disabled, c)
+		}
+	}
+	checkDependencies(d, cluster.Components)
+	cluster.Faults = findings(d.Faults)
+	return cluster, true
+}
+
+// layers lists what applies to a cluster, weakest first. Groups match the
+// labels of the defaults and the cluster's own file, never one another's.
+func (f *Fleet) layers(own strict.Value) []strict.Value {
+	layers := slices.Clone(f.settings.Defaults)
+	if len(f.settings.Groups) > 0 {
+		var labelled clusterFile
+		for _, layer := range append(slices.Clone(layers), own) {
+			strict.Decode(newDecoder(), layer, "", &labelled)
+		}
+		for _, group := range f.settings.Groups {
+			if group.Selector.Selector != nil && group.Selector.Matches(labels.Set(labelled.Labels)) {
+				layers = append(layers, group.Defaults...)
+			}
+		}
+	}
+	return append(layers, own)
+}
+
+func (f *Fleet) component(d *strict.Decoder, name string, cluster clusterFile) format.Component {
+	path := "components." + name
+	file := componentFile{Settings: format.Settings{Stage: format.DefaultStage, Timeout: 5 * time.Minute, Prune: true}}
+	if checkName(d, d.At(path), "component", name) {
+		strict.Decode(d, f.readEither(d, "components/"+name+"/component"), path, &file)
+		checkAPIVersion(d, path+".", file.APIVersion)
+	}
+	c := format.Component{Name: name, Enabled: true, Settings: file.Settings, Vars: maps.Clone(cluster.Vars)}
+	for _, layer := range cluster.Components[name] {
+		strict.Decode(d, layer, path, &c)
+	}
+	if c.Enabled {
+		checkComponent(d, path, c)
+	}
+	return c
+}
+
+// pools keeps the order in which the pools were first written.
+func pools(d *strict.Decoder, written map[string]pool) []format.Pool {
+	var all []format.Pool
+	for _, name := range slices.SortedFunc(maps.Keys(written), func(a, b string) int {
+		return d.Order("pools."+a) - d.Order("pools."+b)
+	}) {
+		p, at := written[name], d.At("pools."+name)
+		if p.Enabled != nil && !*p.Enabled {
+			continue
+		}
+		checkName(d, at, "pool", name)
+		if p.Nodes.Selector.Selector == nil {
+			d.Fail(at, fmt.Sprintf("pool %s has no selector", name), "add one, such as selector: node-role.kubernetes.io/worker")
+		}
+		all = append(all, format.Pool{Name: name, Selector: p.Nodes.Selector.text()})
+	}
+	return all
+}

@@ -1,0 +1,244 @@
+package strict
+
+import (
+	"encoding"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// mostValues stops aliases that multiply a small file without end.
+const mostValues = 200_000
+
+// A Decoder lays values over one another and remembers where each came from.
+//
+// Fields are named by their yaml tags, which take three options: "inline";
+// "short", for the field that a bare scalar stands for; and "add", for a list
+// that grows with each layer.
+type Decoder struct {
+	Faults []Fault
+	// Unsupported are keys that get a fault of their own instead of "unknown",
+	// by the type that they would belong to.
+	Unsupported map[reflect.Type][]string
+
+	positions map[string]Position
+	order     []string
+	values    int
+}
+
+// Decode lays v over *target: mappings merge by key, lists and scalars replace,
+// and a key without a value changes nothing. The path prefixes those of [Decoder.At].
+func Decode[T any](d *Decoder, v Value, path string, target *T) {
+	if !v.Empty() {
+		d.decode(v, path, reflect.ValueOf(target).Elem())
+	}
+}
+
+// At returns where a dotted path, or failing that its nearest parent, was last set.
+func (d *Decoder) At(path string) Position {
+	for {
+		if at, ok := d.positions[path]; ok || path == "" {
+			return at
+		}
+		path = path[:max(strings.LastIndex(path, "."), 0)]
+	}
+}
+
+// Order ranks paths by when they first appeared.
+func (d *Decoder) Order(path string) int { return slices.Index(d.order, path) }
+
+// Fail adds a fault.
+func (d *Decoder) Fail(at Position, cause, remedy string) {
+	if fault := (Fault{at, cause, remedy}); !slices.Contains(d.Faults, fault) {
+		d.Faults = append(d.Faults, fault)
+	}
+}
+
+func (d *Decoder) decode(v Value, path string, out reflect.Value) {
+	if !d.spend(v) {
+		return
+	}
+	if d.positions == nil {
+		d.positions = map[string]Position{}
+	}
+	if _, seen := d.positions[path]; !seen {
+		d.order = append(d.order, path)
+	}
+	d.positions[path] = v.At()
+	v = v.resolved()
+
+	if layers, ok := out.Addr().Interface().(*Layers); ok {
+		*layers = append(slices.Clip(*layers), v)
+		return
+	}
+	if v.Empty() {
+		return
+	}
+	_, isText := out.Addr().Interface().(encoding.TextUnmarshaler)
+	switch kind := out.Kind(); {
+	case isText:
+		d.scalar(v, path, out)
+	case kind == reflect.Pointer:
+		if out.IsNil() {
+			out.Set(reflect.New(out.Type().Elem()))
+		}
+		d.decode(v, path, out.Elem())
+	case kind == reflect.Struct:
+		d.structure(v, path, out)
+	case kind == reflect.Map:
+		d.mapping(v, path, out)
+	case kind == reflect.Slice:
+		out.SetZero()
+		d.extend(v, path, out)
+	default:
+		d.scalar(v, path, out)
+	}
+}
+
+func (d *Decoder) spend(v Value) bool {
+	if d.values++; d.values == mostValues {
+		d.Fail(v.At(), fmt.Sprintf("the file expands to more than %d values", mostValues), "remove the aliases that repeat one another")
+	}
+	return d.values < mostValues
+}
+
+func (v Value) resolved() Value {
+	if v.node.Kind == yaml.AliasNode {
+		v.node = v.node.Alias
+	}
+	return v
+}
+
+func (d *Decoder) scalar(v Value, path string, out reflect.Value) {
+	if !d.expect(v, path, yaml.ScalarNode) {
+		return
+	}
+	var err error
+	switch target := out.Addr().Interface().(type) {
+	case encoding.TextUnmarshaler:
+		err = target.UnmarshalText([]byte(strings.TrimSpace(v.node.Value)))
+	case *bool:
+		*target, err = parseBool(v.node.Value)
+	case *time.Duration:
+		if *target, err = time.ParseDuration(v.node.Value); err != nil || *target <= 0 {
+			err = fmt.Errorf("%q is not a length of time; write one such as 90s, 5m or 1h30m", v.node.Value)
+		}
+	default:
+		out.SetString(v.node.Value)
+	}
+	if err != nil {
+		cause, remedy := err.Error(), "correct the value"
+		if i := strings.LastIndex(cause, "; "); i >= 0 {
+			cause, remedy = cause[:i], cause[i+2:]
+		}
+		d.Fail(v.At(), label(path)+": "+cause, remedy)
+	}
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false; write true or false", text)
+}
+
+func (d *Decoder) extend(v Value, path string, out reflect.Value) {
+	if v = v.resolved(); v.Empty() || !d.expect(v, path, yaml.SequenceNode) {
+		return
+	}
+	for _, node := range v.node.Content {
+		item := reflect.New(out.Type().Elem()).Elem()
+		d.decode(Value{v.file, node}, fmt.Sprintf("%s.%d", path, out.Len()), item)
+		out.Set(reflect.Append(out, item))
+	}
+}
+
+func (d *Decoder) mapping(v Value, path string, out reflect.Value) {
+	if out.IsNil() {
+		out.Set(reflect.MakeMap(out.Type()))
+	}
+	for _, p := range d.pairs(v, path, 0) {
+		key, item := reflect.New(out.Type().Key()).Elem(), reflect.New(out.Type().Elem()).Elem()
+		d.scalar(p.key, path, key)
+		if earlier := out.MapIndex(key); earlier.IsValid() {
+			item.Set(earlier)
+		}
+		d.member(p, path, item)
+		out.SetMapIndex(key, item)
+	}
+}
+
+// member decodes a pair's value, and points to its key, where people look.
+func (d *Decoder) member(p pair, parent string, out reflect.Value) {
+	path := join(parent, p.key.node.Value)
+	d.decode(p.value, path, out)
+	d.positions[path] = p.key.At()
+}
+
+func (d *Decoder) structure(v Value, path string, out reflect.Value) {
+	known := map[string]field{}
+	unsupported := d.fields(out, known)
+	for _, f := range known {
+		if f.option == "short" && v.node.Kind == yaml.ScalarNode {
+			d.scalar(v, path, f.value)
+			return
+		}
+	}
+	for _, p := range d.pairs(v, path, 0) {
+		name := p.key.node.Value
+		f, ok := known[name]
+		switch {
+		case ok && f.option == "add":
+			d.extend(p.value, join(path, name), f.value)
+		case ok:
+			d.member(p, path, f.value)
+		case slices.Contains(unsupported, name):
+			d.Fail(p.key.At(), fmt.Sprintf("this version of upkeep cannot honour %q", name), "remove the key, so that nobody relies on it")
+		default:
+			names := slices.Sorted(maps.Keys(known))
+			remedy := "the keys here are " + strings.Join(names, ", ")
+			if nearest, ok := format.Nearest(name, names); ok {
+				remedy = fmt.Sprintf("did you mean %q?", nearest)
+			}
+			d.Fail(p.key.At(), fmt.Sprintf("unknown key %q", name), remedy)
+		}
+	}
+}
+
+type field struct {
+	value  reflect.Value
+	option string
+}
+
+// fields adds a struct's fields to known, and returns its unsupported keys.
+func (d *Decoder) fields(structure reflect.Value, known map[string]field) []string {
+	unsupported := slices.Clip(d.Unsupported[structure.Type()])
+	for i := range structure.NumField() {
+		switch name, option, _ := strings.Cut(structure.Type().Field(i).Tag.Get("yaml"), ","); {
+		case option == "inline":
+			unsupported = append(unsupported, d.fields(structure.Field(i), known)...)
+		case name != "" && name != "-":
+			known[name] = field{structure.Field(i), option}
+		}
+	}
+	return unsupported
+}
+
+func join(path, key string) string { return strings.TrimPrefix(path+"."+key, ".") }
+
+func label(path string) string {
+	if path == "" {
+		return "the file"
+	}
+	return path
+}

@@ -1,0 +1,89 @@
+// Package strict decodes the YAML that people write into typed values.
+//
+// It differs from yaml.v3's own decoding in what upkeep's files need: every
+// fault is reported with its line, unknown keys are faults at any depth,
+// scalars keep their text, and several files can be laid over one value.
+// Start at [Parse], then [Decode].
+package strict
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// A Position is a line of a file.
+type Position struct {
+	File string
+	Line int
+}
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, max(p.Line, 1)) }
+
+// A Fault is something wrong in a file.
+type Fault struct {
+	At            Position
+	Cause, Remedy string
+}
+
+// A Value is a part of a file that has been parsed but not yet decoded.
+type Value struct {
+	file string
+	node *yaml.Node
+}
+
+// Empty reports whether the file holds nothing but comments and markers.
+func (v Value) Empty() bool { return v.node == nil || isNull(v.node) }
+
+// At is where the value starts.
+func (v Value) At() Position { return Position{v.file, v.node.Line} }
+
+// Layers, as the type of a field, collects each file's value for it undecoded.
+type Layers []Value
+
+var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+
+// Parse reads a file that holds at most one YAML document.
+func Parse(file string, data []byte) (Value, *Fault) {
+	value := Value{file: file}
+	documents := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var document yaml.Node
+		err := documents.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF):
+			return value, nil
+		case err != nil:
+			return Value{}, syntaxFault(file, data, err)
+		case len(document.Content) == 0 || isNull(document.Content[0]):
+		case value.node != nil:
+			return Value{}, &Fault{Position{file, document.Line}, "a second YAML document starts here", "keep one document in this file"}
+		default:
+			value.node = document.Content[0]
+		}
+	}
+}
+
+var conflictMarker = regexp.MustCompile(`(?m)^<{7} `)
+
+func syntaxFault(file string, data []byte, err error) *Fault {
+	fault := &Fault{Position{File: file}, "not valid YAML: " + err.Error(),
+		"save it as UTF-8, indent with spaces, and check the quotes, colons and brackets near this line"}
+	if m := syntaxError.FindStringSubmatch(err.Error()); m != nil {
+		fault.At.Line, _ = strconv.Atoi(m[1])
+		fault.Cause = "not valid YAML: " + strings.TrimSpace(m[2])
+	}
+	if at := conflictMarker.FindIndex(data); at != nil {
+		fault.At.Line = bytes.Count(data[:at[0]], []byte("\n")) + 1
+		fault.Cause, fault.Remedy = "a merge conflict was left in the file", "keep one side and delete the markers"
+	}
+	return fault
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
