@@ -1,0 +1,178 @@
+// Package remote keeps a copy of one branch of a repository on an HTTP server.
+//
+// [Branch] decides what to ask for, server speaks Git's protocol, and cache
+// keeps the packs. The cache is never trusted: what is read from it is
+// checked, and damage is repaired from the server.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/source/internal/branch"
+	"github.com/upkeep-sh/upkeep/source/internal/objects"
+)
+
+// A Branch implements [branch.Branch].
+type Branch struct {
+	server  *server
+	cache   cache
+	current atomic.Pointer[view]
+
+	repairing sync.Mutex
+}
+
+// Open returns the named branch, or for "" the one that the server's HEAD
+// names when first asked. It sends no request. The copy is kept in dir, or
+// only until the process ends if that is "". A request fails when it has made
+// no progress for the length of patience.
+func Open(address Address, name, dir string, patience time.Duration) *Branch {
+	b := &Branch{server: newServer(address, name, patience), cache: cache{dir}}
+	b.current.Store(&view{})
+	if v, ok := b.cache.load(context.Background(), &view{}); ok {
+		b.current.Store(v)
+	}
+	return b
+}
+
+func (b *Branch) String() string { return b.server.address.String() }
+
+// Close implements [branch.Branch].
+func (b *Branch) Close() { b.server.transport.CloseIdleConnections() }
+
+// Fetch implements [branch.Branch]. If the tip is known, it takes one request.
+func (b *Branch) Fetch(ctx context.Context) (objects.ID, error) {
+	offer, err := b.server.offer(ctx)
+	if err != nil {
+		return objects.ID{}, err
+	}
+	v := b.current.Load()
+	saved, ok := b.cache.load(ctx, v) // another process may have done the work
+	if ok && v.failure.Load() == nil {
+		v = saved
+	}
+	switch {
+	case !v.has(v.tip) || v.failure.Load() != nil || v.overgrown():
+		v, err = b.clone(ctx, offer)
+	case v.tip != offer.tip || !ok:
+		// A server that sends deltas against what it assumes we have also ends up here.
+		if v, err = b.advance(ctx, v, offer); errors.Is(err, objects.ErrDamaged) {
+			v, err = b.clone(ctx, offer)
+		}
+	}
+	if err != nil {
+		return objects.ID{}, err
+	}
+	b.current.Store(v)
+	return v.tip, nil
+}
+
+func (b *Branch) advance(ctx context.Context, v *view, offer *offer) (*view, error) {
+	if v.has(offer.tip) {
+		return b.cache.save(ctx, v.with(offer.tip))
+	}
+	p, err := b.cache.add(ctx, func(w io.Writer) error { return offer.download(w, v.tip) })
+	if err != nil {
+		return nil, err
+	}
+	return b.cache.save(ctx, v.with(offer.tip, p))
+}
+
+func (b *Branch) clone(ctx context.Context, offer *offer) (*view, error) {
+	p, err := b.cache.add(ctx, func(w io.Writer) error { return offer.download(w) })
+	if errors.Is(err, objects.ErrDamaged) {
+		return nil, fmt.Errorf("fetch from %s: %w; try again, or run git fsck on the server", b, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.cache.save(ctx, &view{tip: offer.tip, packs: []pack{p}, cloned: p.Size()})
+}
+
+// Push implements [branch.Branch].
+func (b *Branch) Push(ctx context.Context, u branch.Update) error {
+	v := b.current.Load()
+	if !v.has(u.Old) { // a repair has replaced the copy since the commits were built
+		return branch.ErrMoved
+	}
+	data, err := objects.EncodePack(u.Objects)
+	if err != nil {
+		return err
+	}
+	if err := b.server.push(ctx, u, data); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx) // it has landed, and the caller should learn so
+	p, err := b.cache.add(ctx, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	v = v.with(u.New, p)
+	if saved, err := b.cache.save(ctx, v); err == nil {
+		v = saved
+	} // else the next Fetch saves it, or reports why it cannot
+	b.current.Store(v)
+	return nil
+}
+
+// Objects implements [branch.Branch].
+func (b *Branch) Objects() objects.Reader { return reader{b, b.current.Load()} }
+
+// A reader keeps to one view, whatever is fetched, merged or deleted later,
+// until it finds that view damaged.
+type reader struct {
+	branch *Branch
+	view   *view
+}
+
+func (r reader) Read(id objects.ID) (objects.Object, error) {
+	o, err := r.view.read(id)
+	if !errors.Is(err, objects.ErrDamaged) {
+		return o, err
+	}
+	v := r.branch.current.Load()
+	o, err = v.read(id)
+	// A view that was extended meanwhile still has the damaged pack.
+	for try := 0; try < 3 && errors.Is(err, objects.ErrDamaged); try++ {
+		if v, err = r.branch.repair(v); err != nil {
+			break
+		}
+		o, err = v.read(id)
+	}
+	return o, err
+}
+
+// repair replaces a damaged view. If the server is away, reads do not each
+// wait for it again: the next Fetch does the repair.
+func (b *Branch) repair(damaged *view) (*view, error) {
+	b.repairing.Lock()
+	defer b.repairing.Unlock()
+	if v := b.current.Load(); v != damaged {
+		return v, nil
+	}
+	if failure := damaged.failure.Load(); failure != nil {
+		return nil, *failure
+	}
+	ctx := context.Background() // a read has no context; the server's patience bounds it
+	var v *view
+	offer, err := b.server.offer(ctx)
+	if err == nil {
+		v, err = b.clone(ctx, offer)
+	}
+	if err != nil {
+		err = fmt.Errorf("the Git cache is damaged and could not be fetched again: %w", err)
+		damaged.failure.Store(&err)
+		return nil, err
+	}
+	// If a fetch or a push has finished meanwhile, its tip must stay readable.
+	b.current.CompareAndSwap(damaged, v)
+	return v, nil
+}

@@ -1,0 +1,60 @@
+// Package source reads the fleet's Git repository and commits status to it.
+// It needs no git program.
+//
+// A [Snapshot] is the repository's files at one moment. Commands that need
+// only files get one from [Read]. The loop calls [Open], then
+// [Repository.Fetch] and [Repository.Push]. Package format parses the files.
+//
+// Under internal, local and remote are the two places where a branch can be,
+// objects reads Git's files, and files shows a commit as an fs.FS.
+package source
+
+import (
+	"context"
+	"fmt"
+	"path"
+
+	"github.com/upkeep-sh/upkeep/source/internal/files"
+)
+
+// Options say where the fleet is.
+type Options struct {
+	Location string // a path or a URL; default "."
+	Branch   string // default: the one that the repository's HEAD names
+	Path     string // the fleet's folder; default: the top
+	StateDir string // for a cache that is safe to delete; if "", nothing outlives the process
+}
+
+// Read returns the files that a command which needs no commits should see: a
+// local folder's working tree, committed or not, or else the fetched tip, as
+// for a bare repository, a URL or a named Branch.
+func Read(ctx context.Context, o Options) (*Snapshot, error) {
+	at, err := locate(o)
+	if err != nil {
+		return nil, err
+	}
+	if at.workingTree != "" && o.Branch == "" {
+		return readWorkingTree(at)
+	}
+	r, err := open(at, o)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return r.Fetch(ctx)
+}
+
+func readWorkingTree(at location) (*Snapshot, error) {
+	folder, err := files.OpenFolder(at.workingTree)
+	if err != nil {
+		return nil, fmt.Errorf("read the repository: %w", err)
+	}
+	s := &Snapshot{files: folder, root: at.root}
+	if err := s.checkRoot(at.workingTree); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// statusFolder returns the folder that upkeep writes to, given the fleet's.
+func statusFolder(root string) string { return path.Join(root, "status") }
