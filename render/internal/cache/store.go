@@ -1,0 +1,102 @@
+// Package cache keeps values in bounded memory, in front of a bounded [Disk].
+// Losing or damaging either costs time and changes no result.
+package cache
+
+import (
+	"container/list"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/util/json" // keeps whole numbers as int64, as unstructured objects need
+)
+
+// overhead is roughly what an entry costs beside its value.
+const overhead = 256
+
+// A Store holds values that are written as JSON, and hands the same decoded
+// value to every caller. It is safe for concurrent use.
+type Store[T any] struct {
+	disk    *Disk
+	loading singleflight.Group
+
+	mu      sync.Mutex
+	room    int
+	recent  list.List // of entry[T], the last used first
+	entries map[string]*list.Element
+}
+
+type entry[T any] struct {
+	key   string
+	value T
+	size  int
+}
+
+// NewStore returns a Store that keeps limit bytes of JSON in memory, decoded,
+// and always the last value.
+func NewStore[T any](disk *Disk, limit int) *Store[T] {
+	return &Store[T]{disk: disk, room: limit, entries: map[string]*list.Element{}}
+}
+
+// Get returns the value under key, if there is one.
+func (s *Store[T]) Get(key string) (T, bool) {
+	found, _, _ := s.loading.Do(key, func() (any, error) { return s.load(key), nil })
+	value, ok := found.(T)
+	return value, ok
+}
+
+// load returns a T or nil.
+func (s *Store[T]) load(key string) any {
+	if value, ok := s.recall(key); ok {
+		return value
+	}
+	var value T
+	encoded, ok := s.disk.get(key)
+	if !ok || json.Unmarshal(encoded, &value) != nil {
+		return nil
+	}
+	s.remember(key, value, len(encoded))
+	return value
+}
+
+// Put keeps value in memory and, if persist is set, on disk.
+func (s *Store[T]) Put(key string, value T, persist bool) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return
+	}
+	s.remember(key, value, len(encoded))
+	s.loading.Forget(key) // a later Get must not share the miss of an earlier one
+	if persist {
+		s.disk.put(key, encoded)
+	}
+}
+
+func (s *Store[T]) recall(key string) (value T, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e, ok := s.entries[key]
+	if !ok {
+		return value, false
+	}
+	s.recent.MoveToFront(e)
+	return e.Value.(entry[T]).value, true
+}
+
+func (s *Store[T]) remember(key string, value T, size int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if old, ok := s.entries[key]; ok {
+		s.drop(old)
+	}
+	s.entries[key] = s.recent.PushFront(entry[T]{key, value, size + overhead})
+	s.room -= size + overhead
+	for s.room < 0 && s.recent.Len() > 1 {
+		s.drop(s.recent.Back())
+	}
+}
+
+func (s *Store[T]) drop(e *list.Element) {
+	dropped := s.recent.Remove(e).(entry[T])
+	delete(s.entries, dropped.key)
+	s.room += dropped.size
+}

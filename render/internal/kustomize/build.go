@@ -1,0 +1,94 @@
+// Package kustomize runs Kustomize on files held in memory, and contains what
+// it does to a process: a global schema, panics, logging and exits.
+//
+// Start at [Builder.Build]. The files must name no URL, because Kustomize
+// fetches those behind its file system's back.
+package kustomize
+
+import (
+	"fmt"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/upkeep-sh/upkeep/render/internal/fault"
+)
+
+// A Job is a kustomization, ready to build.
+type Job struct {
+	Files     Files
+	Dir       string
+	OwnSchema bool // some kustomization in it has openapi
+	Clues     Clues
+}
+
+// A Builder runs a bounded number of builds at once.
+type Builder struct{ slots chan struct{} }
+
+// NewBuilder returns a Builder that runs up to parallel builds.
+func NewBuilder(parallel int) *Builder { return &Builder{make(chan struct{}, parallel)} }
+
+// Build returns the objects in the order of `kustomize build`. It cannot be
+// interrupted.
+func (b *Builder) Build(job Job) ([]map[string]any, *fault.Fault) {
+	b.slots <- struct{}{}
+	defer func() { <-b.slots }()
+	defer holdSchema(job.OwnSchema)()
+	filterLog()
+	objects, err := run(job)
+	if err != nil {
+		return nil, job.Clues.explain(job.Dir, err.Error())
+	}
+	return objects, nil
+}
+
+func run(job Job) (objects []map[string]any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("crashed: %v", cause)
+		}
+	}()
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified     // the program's default
+	options.LoadRestrictions = types.LoadRestrictionsNone // Files is the restriction
+	built, err := krusty.MakeKustomizer(options).Run(fileSystem{filesys.MakeFsInMemory(), job.Files}, job.Dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, resource := range built.Resources() {
+		encoded, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, fmt.Errorf("%s/%s cannot be written as JSON: %w", resource.GetKind(), resource.GetName(), err)
+		}
+		var object map[string]any
+		if err := json.Unmarshal(encoded, &object); err != nil {
+			return nil, err
+		}
+		objects = append(objects, object)
+	}
+	return objects, nil
+}
+
+// schema guards Kustomize's OpenAPI schema, which is one for the whole process.
+var schema sync.RWMutex
+
+// holdSchema gives a build with its own schema the process to itself, and
+// leaves nothing of it behind. Other builds share the built-in one.
+func holdSchema(own bool) (release func()) {
+	if own {
+		schema.Lock()
+		openapi.ResetOpenAPI()
+		return func() {
+			openapi.ResetOpenAPI()
+			schema.Unlock()
+		}
+	}
+	schema.RLock()
+	// Left to itself, one build would load the schema while another reads it unlocked.
+	openapi.Schema()
+	return schema.RUnlock
+}

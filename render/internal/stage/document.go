@@ -1,0 +1,126 @@
+package stage
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"gopkg.in/yaml.v3"
+
+	"github.com/upkeep-sh/upkeep/render/internal/fault"
+	"github.com/upkeep-sh/upkeep/render/internal/fill"
+)
+
+// A document is a YAML or JSON file, filled and parsed.
+type document struct {
+	file
+	roots []*yaml.Node
+}
+
+// YAML takes all three line endings alike, but Kustomize splits documents at \n only.
+var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// ciphertext matches a value that SOPS has encrypted, in any of its formats.
+var ciphertext = regexp.MustCompile(`ENC\[AES256_GCM,data:[\w+/=]*,iv:[\w+/=]+,tag:`)
+
+func encrypted(pos fault.Pos) error {
+	return pos.Fault("take it out of the component, and deliver the Secret another way",
+		"this is encrypted with SOPS, which is not supported yet; ciphertext is never applied")
+}
+
+func (s *stager) load(dir place, ref string, pos fault.Pos) (document, error) {
+	f, err := s.read(dir, ref, pos)
+	if err != nil {
+		return document{}, err
+	}
+	return s.parse(f, fill.Object)
+}
+
+func (s *stager) parse(f file, schema fill.Schema) (document, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.content)
+	if err != nil {
+		return document{}, fault.Pos{File: f.name}.Fault("save it as UTF-8", "this is not text")
+	}
+	if bytes.ContainsRune(text, '\r') {
+		text = []byte(lineEndings.Replace(string(text)))
+	}
+	doc := document{file: f}
+	if doc.content, doc.roots, err = fill.YAML(f.name, yamlEscapes(text), schema, s.Lookup); err != nil {
+		return doc, err
+	}
+	return doc, doc.refuseCiphertext()
+}
+
+var jsonEscape = regexp.MustCompile(`\\\\|\\/|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
+
+// yamlEscapes spells out the escapes that JSON has and the YAML parser lacks.
+func yamlEscapes(text []byte) []byte {
+	if !json.Valid(text) {
+		return text
+	}
+	return jsonEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
+		var char string
+		if json.Unmarshal([]byte(`"`+string(escape)+`"`), &char) != nil || char == `\` {
+			return escape
+		}
+		return []byte(char)
+	})
+}
+
+// inline parses YAML that d holds in a string. It has been filled with d.
+func (d document) inline(text string) (document, error) {
+	at := fault.Pos{File: d.name}
+	if n := d.scalar(text); n != nil {
+		at = fill.Inside(d.name, n)
+	}
+	roots, err := fill.Parse(at, yamlEscapes([]byte(text)))
+	return document{file{name: d.name, content: []byte(text)}, roots}, err
+}
+
+func (d document) refuseCiphertext() error {
+	if n := d.first(func(n *yaml.Node) bool { return strings.Contains(n.Value, "ENC[") && ciphertext.MatchString(n.Value) }); n != nil {
+		return encrypted(d.at(n))
+	}
+	return nil
+}
+
+// at returns the position of n, or of the file if n is nil.
+func (d document) at(n *yaml.Node) fault.Pos {
+	if n == nil {
+		return fault.Pos{File: d.name}
+	}
+	return fault.Pos{File: d.name, Line: n.Line}
+}
+
+func (d document) first(matches func(*yaml.Node) bool) (found *yaml.Node) {
+	for _, root := range d.roots {
+		fill.Walk(root, func(n *yaml.Node) {
+			if found == nil && matches(n) {
+				found = n
+			}
+		})
+	}
+	return found
+}
+
+func (d document) scalar(value string) *yaml.Node {
+	return d.first(func(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Value == value })
+}
+
+// key returns the outermost key with one of the names.
+func (d document) key(names ...string) (found *yaml.Node) {
+	d.first(func(n *yaml.Node) bool {
+		for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+			if slices.Contains(names, n.Content[i].Value) {
+				found = n.Content[i]
+				return true
+			}
+		}
+		return false
+	})
+	return found
+}

@@ -1,0 +1,77 @@
+package render
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/upkeep-sh/upkeep/render/internal/fault"
+	"github.com/upkeep-sh/upkeep/render/internal/fill"
+	"github.com/upkeep-sh/upkeep/render/internal/inputs"
+	"github.com/upkeep-sh/upkeep/render/internal/stage"
+)
+
+// locate returns the folder to build, with its links resolved.
+func locate(tree *inputs.Tree, req Request, lookup fill.Lookup) (string, error) {
+	version := req.Values.Version
+	name := path.Join(req.Root, "components", req.Component)
+	switch {
+	case req.Path != "":
+		filled, err := fill.Path(req.Path, lookup)
+		if err != nil {
+			return "", err
+		}
+		if filled == "" || path.IsAbs(filled) || strings.Contains(filled, "://") {
+			return "", fault.New("give a folder relative to the fleet's; a remote base belongs in a kustomization",
+				"the component's path is not a relative path")
+		}
+		name = path.Join(req.Root, filled)
+	case !isName(req.Component):
+		return "", fault.New("rename the component, or give it a path", "%q cannot be the name of a folder in components", req.Component)
+	case isName(version):
+		for _, folder := range []string{version, "v" + version} {
+			dir, typ, err := tree.Resolve(path.Join(name, folder))
+			if err != nil || typ == inputs.Folder {
+				return dir, err
+			}
+		}
+	}
+
+	dir, typ, err := tree.Resolve(name)
+	switch {
+	case err != nil:
+		return "", err
+	case typ == inputs.Absent:
+		return "", fault.New("add the folder, or correct the component's name or path", "the folder %s does not exist", name)
+	case typ != inputs.Folder:
+		return "", fault.New("move it into a folder, and name that", "%s is a file, where a folder is needed", name)
+	}
+	versions, err := stage.Versions(tree, dir)
+	switch {
+	case err != nil || len(versions) == 0:
+		return dir, err
+	case req.Path != "":
+		return "", fault.New("end the path with /${upkeep.version}", "%s holds a folder for each version: %s", name, listVersions(versions))
+	case version == "":
+		return "", fault.New("give the component one of those versions",
+			"the component has no version, but %s holds a folder for each: %s", name, listVersions(versions))
+	}
+	return "", fault.New("add "+path.Join(name, version)+", or ask for one of those versions",
+		"%s has no folder for version %s; it has %s", name, version, listVersions(versions))
+}
+
+func isName(s string) bool { return s != "" && s != "." && s != ".." && !strings.Contains(s, "/") }
+
+var number = regexp.MustCompile(`\d+`)
+
+// listVersions puts the newest first, so that a long list loses its oldest when it is cut.
+func listVersions(versions []string) string {
+	padded := func(version string) string {
+		return number.ReplaceAllStringFunc(strings.TrimPrefix(version, "v"), func(digits string) string {
+			return strings.Repeat("0", max(20-len(digits), 0)) + digits
+		})
+	}
+	slices.SortStableFunc(versions, func(a, b string) int { return strings.Compare(padded(b), padded(a)) })
+	return strings.Join(versions, ", ")
+}
