@@ -5,8 +5,10 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
@@ -16,7 +18,10 @@ import (
 // maxAliased bounds the nodes that one document's aliases may expand to.
 const maxAliased = 1_000_000
 
-var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var (
+	syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	control     = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]`)
+)
 
 // Parse returns the root of each document that is not empty. Content begins on
 // the line after at.Line, and the nodes' lines count from there.
@@ -27,7 +32,7 @@ func Parse(at fault.Pos, content []byte) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
-			return nil, invalid(at, err)
+			return nil, invalid(at, content, err)
 		}
 		root := doc.Content[0]
 		if root.Tag == "!!null" && root.Kind == yaml.ScalarNode {
@@ -47,17 +52,37 @@ func Parse(at fault.Pos, content []byte) ([]*yaml.Node, error) {
 	}
 }
 
-func invalid(at fault.Pos, err error) error {
+// invalid words a syntax error, and looks for the causes that cannot be seen in an editor.
+func invalid(at fault.Pos, content []byte, err error) error {
 	m := syntaxError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(m[1])
-	at.Line += line
+	line = max(line, 1) // the parser leaves the first line unnamed
 	cause, remedy := m[2], "correct the YAML at or just after that line"
-	switch {
-	case strings.HasPrefix(cause, "unknown anchor"): // the parser's only message that quotes its input
-		cause, remedy = "an alias has no anchor", "quote any value that begins with *"
-	case line == 0:
-		remedy = "correct the YAML, and save the file as UTF-8"
+
+	lines := strings.Split(string(content), "\n")
+	// found moves line to the first of lines[from:to] that has a trait.
+	found := func(from, to int, has func(string) bool) bool {
+		from = min(max(from, 0), len(lines))
+		i := slices.IndexFunc(lines[from:min(to, len(lines))], has)
+		if i >= 0 {
+			line = from + i + 1
+		}
+		return i >= 0
 	}
+	anchor, noAnchor := strings.CutPrefix(cause, "unknown anchor '")
+	switch {
+	case noAnchor: // the parser's only message that quotes its input
+		anchor, _, _ = strings.Cut(anchor, "'")
+		found(0, len(lines), func(l string) bool { return strings.Contains(l, "*"+anchor) })
+		cause, remedy = "an alias has no anchor", "quote any value that begins with *"
+	case found(0, len(lines), func(l string) bool { return !utf8.ValidString(l) || control.MatchString(l) }):
+		cause, remedy = "this line is not UTF-8 text", "save the file as UTF-8, without control characters"
+	case found(line-1, line+1, func(l string) bool { return strings.HasPrefix(strings.TrimLeft(l, " "), "\t") }):
+		cause, remedy = "this line is indented with a tab", "indent with spaces"
+	case found(line-2, line+1, func(l string) bool { return strings.Contains(l, "\u00a0") }):
+		cause, remedy = "this line has a no-break space", "type an ordinary space in its place"
+	}
+	at.Line += line
 	return at.Fault(remedy, "invalid YAML: %s", cause)
 }
 

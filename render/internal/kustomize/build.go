@@ -23,6 +23,7 @@ type Job struct {
 	Files     Files
 	Dir       string
 	OwnSchema bool // some kustomization in it has openapi
+	Merges    bool // it has a strategic merge patch, the one thing that loads the schema
 	Clues     Clues
 }
 
@@ -37,7 +38,7 @@ func NewBuilder(parallel int) *Builder { return &Builder{make(chan struct{}, par
 func (b *Builder) Build(job Job) ([]map[string]any, *fault.Fault) {
 	b.slots <- struct{}{}
 	defer func() { <-b.slots }()
-	defer holdSchema(job.OwnSchema)()
+	defer holdSchema(job)()
 	filterLog()
 	objects, err := run(job)
 	if err != nil {
@@ -74,21 +75,33 @@ func run(job Job) (objects []map[string]any, err error) {
 }
 
 // schema guards Kustomize's OpenAPI schema, which is one for the whole process.
-var schema sync.RWMutex
+var schema struct {
+	sync.RWMutex
+	loaded bool // it is the built-in one, which takes too long to load for builds that have no use for it
+}
 
 // holdSchema gives a build with its own schema the process to itself, and
 // leaves nothing of it behind. Other builds share the built-in one.
-func holdSchema(own bool) (release func()) {
-	if own {
+func holdSchema(job Job) (release func()) {
+	if job.OwnSchema {
 		schema.Lock()
 		openapi.ResetOpenAPI()
 		return func() {
 			openapi.ResetOpenAPI()
+			schema.loaded = false
 			schema.Unlock()
 		}
 	}
-	schema.RLock()
-	// Left to itself, one build would load the schema while another reads it unlocked.
-	openapi.Schema()
-	return schema.RUnlock
+	for {
+		schema.RLock()
+		if schema.loaded || !job.Merges {
+			return schema.RUnlock
+		}
+		schema.RUnlock()
+		// Left to itself, this build would load it while another reads it unlocked.
+		schema.Lock()
+		openapi.Schema()
+		schema.loaded = true
+		schema.Unlock()
+	}
 }

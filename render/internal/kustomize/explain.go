@@ -37,6 +37,7 @@ var (
 	notAFile  = regexp.MustCompile(`^.*accumulation err='accumulating resources from '[^']*': file does not exist': `)
 	configure = regexp.MustCompile("(?s)^trouble configuring builtin \\w+ with config: `.*`: ")
 	address   = regexp.MustCompile(`0x[0-9a-f]{6,}`)
+	unset     = strings.NewReplacer(".[noVer]", "", ".[noGrp]", "", ".[noNs]", "", "[noKind]", "*", "[noName]", "*")
 	word      = regexp.MustCompile(`[\pL\pN]+`)
 
 	duplicate    = regexp.MustCompile(`^may not add resource with an already registered id: ` + id)
@@ -45,6 +46,7 @@ var (
 	failedTest   = regexp.MustCompile(`^testing value (/\S*) failed`)
 	noBase       = regexp.MustCompile(`^merging from generator (?s:.*): id resid\.ResId\{.*Kind:"(\w+)".*Name:"([^"]*)".*\} (does not exist|exists);`)
 	noSource     = regexp.MustCompile(`^nothing selected by (\S+)$`)
+	noWorkload   = regexp.MustCompile(`^resource with name (\S+) does not match a config with the following GVK`)
 	missingField = regexp.MustCompile("^(?:unable to find(?: or create)? field \"([^\"]*)\" in replacement target|fieldPath `([^`]*)` is missing for replacement source)")
 )
 
@@ -57,7 +59,7 @@ func (c Clues) explain(dir, message string) *fault.Fault {
 	if f := c.known(at, cause); f != nil {
 		return f
 	}
-	cause = address.ReplaceAllString(strings.ReplaceAll(cause, Mount+"/", ""), "…")
+	cause = address.ReplaceAllString(strings.ReplaceAll(unset.Replace(cause), Mount+"/", ""), "…")
 	if safe := c.withoutSecrets(cause); safe != cause {
 		return at.Fault("run kustomize build on that folder to see the whole message",
 			"kustomize: %s … (the rest may quote a Secret)", safe)
@@ -118,7 +120,10 @@ func (c Clues) known(at fault.Pos, cause string) *fault.Fault {
 			"there is no %s/%s for the generator to merge into or replace", m[1], m[2])
 	}
 	if m := noSource.FindStringSubmatch(cause); m != nil {
-		return at.Fault("correct the replacement's source", "no object matches the replacement source %s", m[1])
+		return at.Fault("correct the replacement's source", "no object matches the replacement source %s", unset.Replace(m[1]))
+	}
+	if m := noWorkload.FindStringSubmatch(cause); m != nil {
+		return at.Fault("correct the name", "replicas names %s, and there is no such workload", m[1])
 	}
 	if m := missingField.FindStringSubmatch(cause); m != nil {
 		return at.Fault("correct the field path, or set options.create on the target",

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"path"
@@ -22,13 +23,13 @@ import (
 func (p place) kustomizationFile() (string, error) {
 	found := ""
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		entry, typ, err := p.join(name).resolve()
+		_, typ, err := p.join(name).resolve()
 		_, isLink := p.tree.Facts[inputs.Question{Kind: inputs.Link, Name: p.join(name).name}]
 		switch {
 		case err != nil:
 			return "", err
 		case typ == inputs.Absent && isLink:
-			return "", fault.Pos{File: entry.String()}.Fault("restore what it points to", "this link leads nowhere")
+			return "", fault.Pos{File: p.join(name).String()}.Fault("restore what it points to", "this link leads nowhere")
 		case typ != inputs.File:
 		case found != "":
 			return "", fault.New("keep one of them", "%s has both %s and %s", p, found, name)
@@ -64,6 +65,11 @@ func (s *stager) kustomization(dir place, name string, pos fault.Pos) error {
 	}
 	s.job.OwnSchema = s.job.OwnSchema || len(k.OpenAPI) > 0
 	s.asWritten = s.asWritten || slices.Contains(k.BuildMetadata, types.TransformerAnnotations)
+	for _, name := range []string{k.Namespace, k.NamePrefix, k.NameSuffix} {
+		if strings.Contains(name, ",") {
+			s.job.Clues.Suspect = cmp.Or(s.job.Clues.Suspect, comma(doc.at(doc.scalar(name))))
+		}
+	}
 	refs := references{stager: s, dir: dir, doc: doc}
 	if refs.fields(&k); refs.err != nil {
 		return refs.err
@@ -124,8 +130,10 @@ func noHelm(pos fault.Pos) error {
 	return pos.Fault("commit the output of helm template, and list that under resources", "Helm charts are not supported yet")
 }
 
-// encoding/json has no type for this error. A key of another shape may be a stray Secret.
-var unknownKey = regexp.MustCompile(`json: unknown field "(?:([A-Za-z][A-Za-z0-9]*)|.*)"$`)
+var (
+	unknownKey = regexp.MustCompile(`json: unknown field "(.*)"$`) // encoding/json has no type for it
+	plainKey   = regexp.MustCompile(`^[A-Za-z]+(6902)?$`)          // one of another shape may be a stray Secret
+)
 
 func undecodable(doc document, err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -147,7 +155,10 @@ func undecodable(doc document, err error) error {
 		}
 		return doc.at(doc.path(keys)).Fault(remedy, "%s needs %s", strings.Join(keys, "."), want)
 	}
-	if m := unknownKey.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
+	if m := unknownKey.FindStringSubmatch(err.Error()); m != nil {
+		if !plainKey.MatchString(m[1]) {
+			return doc.at(doc.key(m[1])).Fault("check its indentation", "this is not a key of a kustomization")
+		}
 		nearest := fault.Nearest(m[1], jsonKeys(reflect.TypeFor[types.Kustomization]()))
 		if strings.EqualFold(nearest, m[1]) {
 			return doc.at(doc.key(m[1])).Fault("check its indentation", "the key %s does not belong here", m[1])

@@ -69,9 +69,12 @@ func (d document) objects(nodes []*yaml.Node) ([]*yaml.Node, error) {
 	return objects, nil
 }
 
-// field is fill.Field, but also looks in what << merges in.
+// field is fill.Field, but takes null for "", and also looks in what << merges in.
 func field(mapping *yaml.Node, key string) *yaml.Node {
 	value, merged := fill.Field(mapping, key), fill.Field(mapping, "<<")
+	if value.Tag == "!!null" {
+		return &yaml.Node{Kind: yaml.ScalarNode, Line: value.Line}
+	}
 	sources := []*yaml.Node{merged}
 	if merged.Kind == yaml.SequenceNode {
 		sources = merged.Content
@@ -93,68 +96,29 @@ func objectName(object *yaml.Node) string {
 
 // flaw finds what Kustomize would stumble over without saying where.
 func (d document) flaw(object *yaml.Node) (found *fault.Fault) {
+	for _, key := range []string{"name", "namespace"} {
+		if n := field(field(object, "metadata"), key); strings.Contains(n.Value, ",") {
+			return comma(d.at(n))
+		}
+	}
 	fill.Walk(object, func(n *yaml.Node) {
 		lines := map[string]int{}
-		for i, child := range n.Content {
-			switch {
-			case found != nil:
-				return
-			case n.Kind == yaml.SequenceNode:
-				if child.Tag == "!!null" && child.Value == "" {
-					found = d.at(child).Fault("remove it", "a list has an empty entry")
-				}
-			case i%2 == 1, child.Kind == yaml.AliasNode, child.Tag == "!!merge":
-			case child.Tag != "!!str":
-				found = d.at(child).Fault("put the key in quotes, or the whole value if it is a template", "a key is not a string")
-			case lines[child.Value] != 0:
-				found = d.at(child).Fault("remove one of them, or put --- between two objects", "this key repeats the one on line %d", lines[child.Value])
+		for i := 0; n.Kind == yaml.MappingNode && found == nil && i < len(n.Content); i += 2 {
+			switch key := n.Content[i]; {
+			case key.Kind == yaml.AliasNode, key.Tag == "!!merge":
+			case key.Tag != "!!str":
+				found = d.at(key).Fault("put the key in quotes, or the whole value if it is a template", "a key is not a string")
+			case lines[key.Value] != 0:
+				found = d.at(key).Fault("remove one of them, or put --- between two objects", "this key repeats the one on line %d", lines[key.Value])
 			default:
-				lines[child.Value] = child.Line
+				lines[key.Value] = key.Line
 			}
 		}
 	})
 	return found
 }
 
-// notePatch records where a patch is. Its values count as confidential, since
-// a patch's target need not say that it selects a Secret.
-func (s *stager) notePatch(doc document) {
-	clues := &s.job.Clues
-	for _, root := range doc.roots {
-		if root.Kind == yaml.SequenceNode {
-			for _, op := range root.Content {
-				path := field(op, "path").Value
-				clues.Patches[path] = append(clues.Patches[path], doc.at(op))
-				s.noteConfidential(field(op, "value"))
-			}
-			continue
-		}
-		clues.Patches[objectName(root)] = append(clues.Patches[objectName(root)], doc.at(root))
-		s.noteConfidential(field(root, "data"))
-		s.noteConfidential(field(root, "stringData"))
-	}
-	clues.HasSecrets = clues.HasSecrets || doc.scalar("Secret") != nil
-}
-
-// noteSecret takes all but a Secret's identity for its values: in a malformed
-// one they may be anywhere.
-func (s *stager) noteSecret(secret *yaml.Node) {
-	s.job.Clues.HasSecrets = true
-	for i := 0; i < len(secret.Content); i += 2 {
-		switch secret.Content[i].Value {
-		case "apiVersion", "kind", "metadata", "type":
-		default:
-			s.noteConfidential(secret.Content[i+1])
-		}
-	}
-}
-
-func (s *stager) noteConfidential(value *yaml.Node) {
-	fill.Walk(value, func(n *yaml.Node) {
-		if n.Kind == yaml.AliasNode {
-			s.noteConfidential(n.Alias)
-		} else if n.Value != "" {
-			s.job.Clues.Confidential = append(s.job.Clues.Confidential, n.Value)
-		}
-	})
+// comma explains a crash: Kustomize keeps an object's former names in one string, parted by commas.
+func comma(pos fault.Pos) *fault.Fault {
+	return pos.Fault("remove the comma", "a name or namespace has a comma in it")
 }
