@@ -48,7 +48,7 @@ func (r *Repository) Push(ctx context.Context, build func(tip *Snapshot) ([]Comm
 	}
 	defer r.pushing.release()
 	tip := r.tip.Load()
-	if tip == nil {
+	if tip == nil || tip.pruned() {
 		var err error
 		if tip, err = r.Fetch(ctx); err != nil {
 			return nil, err
@@ -91,6 +91,12 @@ func (r *Repository) Push(ctx context.Context, build func(tip *Snapshot) ([]Comm
 		}
 	}
 	return nil, fmt.Errorf("push to %s: others pushed first %d times in a row; let fewer reconcilers share the branch", r.branch, maxAttempts)
+}
+
+// pruned reports whether git gc has removed the commit, as it may after a force-push.
+func (s *Snapshot) pruned() bool {
+	_, err := s.history.objects.Read(s.commit.Hash)
+	return errors.Is(err, objects.ErrMissing)
 }
 
 func (r *Repository) send(ctx context.Context, u branch.Update) (*Snapshot, error) {

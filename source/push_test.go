@@ -82,8 +82,9 @@ func TestPushSendsOnlyNewObjects(t *testing.T) {
 }
 
 func TestTwentyWritersAndAPersonAllLand(t *testing.T) {
+	t.Parallel()
 	onBothHosts(t, func(t *testing.T, h *gitHost) {
-		const writers, rounds = 20, 2
+		writers, rounds := 20, scaled(1, 5)
 		var all sync.WaitGroup
 		for i := range writers {
 			o := h.options // half of them share a cache
@@ -147,6 +148,7 @@ func TestPushNeverBringsBackADeletedBranch(t *testing.T) {
 }
 
 func TestPushSurvivesALostMessage(t *testing.T) {
+	t.Parallel()
 	for name, lose := range map[string]func(w http.ResponseWriter, r *http.Request, git http.Handler){
 		"the request": func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) },
 		"the reply": func(_ http.ResponseWriter, r *http.Request, git http.Handler) {
@@ -196,6 +198,7 @@ func TestASuccessorSeesAPushThatItsCacheMissed(t *testing.T) {
 }
 
 func TestARefusalDiffersFromAnAbsence(t *testing.T) {
+	t.Parallel()
 	tests := []struct {
 		name    string
 		prepare func(*gitHost)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -71,29 +72,23 @@ func (b *Branch) push(ctx context.Context, u branch.Update) error {
 		return err
 	}
 	defer w.close()
-	// An early look, so that a lost race leaves no objects behind.
-	if err := b.expect(u.Old); err != nil {
-		return err
+	// An early look, so that most lost races leave no objects behind.
+	if tip, err := b.tip(); err != nil || tip != u.Old {
+		return cmp.Or(err, branch.ErrMoved)
 	}
+	// Before taking git's locks, which git itself waits only 100 ms for.
 	if err := b.objects.Write(u.Objects); err != nil {
 		return err
 	}
 	checkouts := b.checkouts()
-	for _, c := range checkouts { // the index before the ref, as git commit does
-		if err := c.open(ctx, w); err != nil {
-			return err
-		}
-	}
-	if err := w.lock(ctx, b.refFile()); err != nil {
+	tip, err := b.seize(ctx, w, checkouts)
+	if err != nil {
 		return err
 	}
-	if err := b.expect(u.Old); err != nil {
-		return err
+	if tip != u.Old {
+		return branch.ErrMoved
 	}
 	for _, c := range checkouts {
-		if err := c.catchUp(w, u.Old); err != nil {
-			return err
-		}
 		if err := c.promise(w, u); err != nil {
 			return err
 		}
@@ -110,40 +105,40 @@ func (b *Branch) push(ctx context.Context, u branch.Update) error {
 	return nil
 }
 
-func (b *Branch) expect(old objects.ID) error {
-	tip, err := b.tip()
-	if err == nil && tip != old {
-		return branch.ErrMoved
-	}
-	return err
-}
-
-// Repair finishes the work of an upkeep that was killed after it moved the
-// branch and before a checkout had followed. What it cannot finish, the next
-// push tries again and reports.
+// Repair clears up after an upkeep that was killed during a push: its locks
+// would stop the user's git, and a checkout may not have followed the branch.
+// What Repair cannot finish, the next push tries again and reports.
 func (b *Branch) Repair(ctx context.Context) {
-	for _, c := range b.checkouts() {
-		if c.behind() {
-			_ = b.repair(ctx, c)
-		}
+	checkouts := b.checkouts()
+	if !marked(b.refFile()) && !slices.ContainsFunc(checkouts, (*checkout).interrupted) {
+		return
 	}
-}
-
-func (b *Branch) repair(ctx context.Context, c *checkout) error {
 	w, err := newWriter(ctx, b.repo.common)
 	if err != nil {
-		return err
+		return
 	}
 	defer w.close()
-	if err := c.open(ctx, w); err != nil {
-		return err
+	_, _ = b.seize(ctx, w, checkouts)
+}
+
+// seize takes git's locks, the indexes before the ref as git commit does, and
+// returns the tip with every checkout brought up to it.
+func (b *Branch) seize(ctx context.Context, w *writer, checkouts []*checkout) (tip objects.ID, err error) {
+	for _, c := range checkouts {
+		if err := c.open(ctx, w); err != nil {
+			return tip, err
+		}
 	}
 	if err := w.lock(ctx, b.refFile()); err != nil {
-		return err
+		return tip, err
 	}
-	tip, err := b.tip()
-	if err != nil {
-		return err
+	if tip, err = b.tip(); err != nil {
+		return tip, err
 	}
-	return c.catchUp(w, tip)
+	for _, c := range checkouts {
+		if err := c.catchUp(w, tip); err != nil {
+			return tip, err
+		}
+	}
+	return tip, nil
 }

@@ -59,7 +59,10 @@ func (c *checkout) open(ctx context.Context, w *writer) (err error) {
 
 func (c *checkout) promiseFile() string { return filepath.Join(c.gitDir, "upkeep-pending") }
 
-func (c *checkout) behind() bool { return readLine(c.promiseFile()) != "" }
+// interrupted reports whether an upkeep has begun to update the checkout and not finished.
+func (c *checkout) interrupted() bool {
+	return readLine(c.promiseFile()) != "" || marked(filepath.Join(c.gitDir, "index"))
+}
 
 // promise notes, before the branch moves, which commit the checkout is at.
 func (c *checkout) promise(w *writer, u branch.Update) error {

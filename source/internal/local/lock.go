@@ -48,20 +48,20 @@ func newWriter(ctx context.Context, dir string) (*writer, error) {
 // lock takes git's lock on a file, until close.
 func (w *writer) lock(ctx context.Context, file string) error {
 	name := file + ".lock"
-	marked, err := w.temp([]byte(lockMark + "\n"))
+	mark, err := w.temp([]byte(lockMark + "\n"))
 	if err != nil {
 		return err
 	}
-	defer os.Remove(marked)
+	defer os.Remove(mark)
 	for deadline := time.Now().Add(gitPatience); time.Now().Before(deadline); {
-		err := createMarked(name, marked)
+		err := createMarked(name, mark)
 		switch {
 		case err == nil:
 			w.locks = append(w.locks, name)
 			return nil
 		case errors.Is(err, fs.ErrNotExist): // git gc removes empty folders of refs
 			err = os.MkdirAll(filepath.Dir(name), 0o777)
-		case errors.Is(err, fs.ErrExist) && readLine(name) == lockMark:
+		case errors.Is(err, fs.ErrExist) && marked(file):
 			err = os.Remove(name)
 		case errors.Is(err, fs.ErrExist):
 			time.Sleep(lockPoll)
@@ -74,9 +74,12 @@ func (w *writer) lock(ctx context.Context, file string) error {
 	return fmt.Errorf("%w waiting for %s; let the git command that holds it finish, or delete it if none is running", branch.ErrStalled, name)
 }
 
+// marked reports whether git's lock on the file is an upkeep's.
+func marked(file string) bool { return readLine(file+".lock") == lockMark }
+
 // createMarked links the lock into place, so that it never exists without its mark.
-func createMarked(name, marked string) error {
-	err := os.Link(marked, name)
+func createMarked(name, mark string) error {
+	err := os.Link(mark, name)
 	if err == nil || errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -84,19 +84,19 @@ func (x *index) offset(position int64) (int64, error) {
 	return int64(binary.BigEndian.Uint64(b[:])), err
 }
 
-// verify checks the whole file against its last bytes.
-func (x *index) verify() error {
-	info, err := x.file.Stat()
+// verify checks a pack or an index against its last bytes.
+func verify(file *os.File) error {
+	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
 	var want ID
 	end := info.Size() - idSize
-	if _, err := x.file.ReadAt(want[:], end); err != nil {
+	if _, err := file.ReadAt(want[:], end); err != nil {
 		return err
 	}
 	sum := sha1.New()
-	if _, err := io.Copy(sum, io.NewSectionReader(x.file, 0, end)); err != nil {
+	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, end)); err != nil {
 		return err
 	}
 	if ID(sum.Sum(nil)) != want {

@@ -68,7 +68,7 @@ func (p *Pack) Size() int64 { return p.size }
 
 // VerifyIndex tells whether an ErrMissing from Read can be believed.
 func (p *Pack) VerifyIndex() error {
-	if err := p.index.verify(); err != nil {
+	if err := verify(p.index.file); err != nil {
 		return damaged(p.index.file.Name(), err)
 	}
 	return nil
@@ -158,6 +158,10 @@ func Concatenate(w io.Writer, packs []*Pack) error {
 	for _, p := range packs {
 		var header [packHeaderSize]byte
 		if _, err := p.file.ReadAt(header[:], 0); err != nil {
+			return damaged(p.file.Name(), err)
+		}
+		// The new checksum would vouch for any damage.
+		if err := verify(p.file); err != nil {
 			return damaged(p.file.Name(), err)
 		}
 		count += binary.BigEndian.Uint32(header[8:])

@@ -131,6 +131,9 @@ func (c cache) create(name string) (f *os.File, err error) {
 }
 
 func cacheError(cause error) error {
+	if e, ok := errors.AsType[*fs.PathError](cause); ok { // a pack's name differs from try to try
+		cause = fmt.Errorf("%s: %w", filepath.Dir(e.Path), e.Err)
+	}
 	return fmt.Errorf("cannot write the Git cache: %s; give --state-dir a writable folder with free space", cause.Error())
 }
 
