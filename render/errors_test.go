@@ -38,6 +38,8 @@ func TestMessages(t *testing.T) {
 		{"forgotten ---", file("a.yaml", configMap("a")+configMap("b")), "components/web/a.yaml:4: this key repeats the one on line 1"},
 		{"number as a key", file("a.yaml", configMap("a")+"data:\n  9000: x"), "components/web/a.yaml:5: a key is not a string"},
 		{"object twice", a + file("b.yaml", configMap("a")), "components/web/b.yaml:1: ConfigMap/a is already defined at components/web/a.yaml:1"},
+		{"an env line that Kustomize would drop", kustomization("configMapGenerator: [{name: a, envs: [e]}]") + file("e", "A=1\nB="+strings.Repeat("x", 64<<10)),
+			"components/web/e:2: Kustomize would drop this line of over 64 KiB, and all after it"},
 		{"alias in itself", file("a.yaml", configMap("a")+"x: &x [*x]"),
 			"components/web/a.yaml:1: this document's aliases contain themselves or expand to over a million values"},
 		{"patch without an object, deep down",

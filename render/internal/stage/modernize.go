@@ -16,6 +16,8 @@ import (
 // `kustomize edit fix` moves the old patches to patches, which changes when
 // they run. Here each keeps its turn, by way of components: those run in order,
 // just before the kustomization's own transformers. Its paths are absolute by now.
+//
+//nolint:staticcheck // the deprecated fields are its subject
 func (s *stager) modernize(dir string, k *types.Kustomization, pos fault.Pos) error {
 	if len(k.CommonLabels) > 0 && !s.labelFields {
 		k.Labels = append(k.Labels, types.Label{Pairs: k.CommonLabels, IncludeSelectors: true})

@@ -37,6 +37,8 @@ func (r *references) all(refs []string, load loader) {
 }
 
 // fields covers every field through which Kustomize loads something.
+//
+//nolint:staticcheck // deprecated fields load files too
 func (r *references) fields(k *types.Kustomization) {
 	if schema, ok := k.OpenAPI["path"]; ok {
 		r.one(&schema, r.settings)
