@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/upkeep-sh/upkeep/source/internal/files"
+	"github.com/upkeep-sh/upkeep/source/internal/fleet"
 	"github.com/upkeep-sh/upkeep/source/internal/objects"
 )
 
@@ -18,6 +20,9 @@ import (
 type Snapshot struct {
 	files fs.FS
 	root  string
+
+	loading sync.Once
+	loaded  *fleet.Fleet
 
 	// A working tree has none of these.
 	commit  *object.Commit

@@ -43,7 +43,10 @@ type Event struct {
 	Accepted []Acceptance `json:"accepted,omitempty"`
 	// Healthy is what the component was seen to run, if it ended healthy.
 	Healthy *Healthy `json:"healthy,omitempty"`
-	// Times is how many events were merged into this one, if more than one.
+	// Retry marks the Started of "upkeep retry".
+	Retry bool `json:"retry,omitempty"`
+	// Times counts the events, this one and those merged into it, that came
+	// while Git was unavailable.
 	Times int `json:"times,omitempty"`
 }
 
@@ -89,6 +92,9 @@ func (o Outcome) Headline() string {
 
 // Headline adds the reason, if there is one, to the outcome's headline.
 func (e Event) Headline() string {
+	if e.Retry {
+		return Move(e.Subject, e.From, e.To) + " retry requested"
+	}
 	if len(e.Findings) == 0 {
 		return e.Outcome.Headline()
 	}

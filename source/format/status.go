@@ -87,3 +87,11 @@ type Condition struct {
 	Reason             string    `yaml:"reason" json:"reason"`
 	LastTransitionTime time.Time `yaml:"lastTransitionTime,omitempty" json:"lastTransitionTime,omitzero"`
 }
+
+// A Record is one commit: a cluster's status after an event. A change of facts
+// that is no event has an Event with neither number nor result.
+type Record struct {
+	Status   Status
+	Event    Event
+	Headline string
+}

@@ -1,0 +1,38 @@
+# Programs that the tests and the linter need are installed here, from conda-forge.
+TOOLS := $(CURDIR)/.tools
+CONDA := $(firstword $(foreach c,micromamba mamba conda,$(shell command -v $(c))))
+export PATH := $(TOOLS)/bin:$(PATH)
+
+.PHONY: build demo test test-all lint
+
+build:
+	go build -o bin/upkeep ./cmd/upkeep
+
+demo: build
+	bin/upkeep demo
+
+# The sandbox installs its own programs. The end-to-end tests build the binary
+# themselves, which Go's test cache cannot see: hence -count=1.
+test: $(TOOLS)/bin/kustomize
+	go test -count=1 -timeout 15m ./...
+
+test-all: $(TOOLS)/bin/kustomize
+	UPKEEP_TEST_ALL=1 go test -count=1 -timeout 60m ./...
+
+lint: $(TOOLS)/bin/golangci-lint
+	@files=$$(gofmt -l cmd clusters fixtures reconcile render source); test -z "$$files" || { echo "run gofmt -w on: $$files"; exit 1; }
+	go vet ./...
+	$(TOOLS)/bin/golangci-lint run
+
+# tool NAME, VERSION, GO PACKAGE: conda-forge has builds; without it, Go makes one.
+define tool
+$(TOOLS)/bin/$(1):
+ifneq ($(CONDA),)
+	$(CONDA) create -y -q -p $(TOOLS)/$(1) --override-channels -c conda-forge $(1)=$(2)
+	mkdir -p $(TOOLS)/bin && ln -sf ../$(1)/bin/$(1) $$@
+else
+	GOBIN=$(TOOLS)/bin go install $(3)@v$(2)
+endif
+endef
+$(eval $(call tool,kustomize,5.8.1,sigs.k8s.io/kustomize/kustomize/v5))
+$(eval $(call tool,golangci-lint,2.12.2,github.com/golangci/golangci-lint/v2/cmd/golangci-lint))

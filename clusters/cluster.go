@@ -1,0 +1,151 @@
+// Package clusters is all that talks to a Kubernetes cluster.
+//
+// A pass calls [Cluster.Observe] and [Cluster.Inspect], which only read. To act,
+// it takes the Lease with [Cluster.Lock], journals a step with [Cluster.Record],
+// and hands it to [Cluster.Do]. The order of steps is never chosen here.
+package clusters
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/upkeep-sh/upkeep/clusters/internal/apply"
+	"github.com/upkeep-sh/upkeep/clusters/internal/journal"
+	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
+	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+var (
+	// ErrChanged means that another writer got there first: observe, and decide again.
+	ErrChanged = journal.ErrChanged
+	// ErrLocked means that another reconciler holds the Lease and is alive.
+	ErrLocked = journal.ErrLocked
+)
+
+// A Cluster is a connection to one cluster. It is safe for concurrent use.
+type Cluster struct {
+	context string
+	client  *kube.Client
+	lease   journal.Lease
+}
+
+// Connect prepares a connection to a kubeconfig's context, or to the pod's own
+// cluster for "in-cluster". An empty kubeconfig means the usual places. The
+// holder is this reconciler's name on the Lease.
+//
+// Errors from Connect, Observe, Inspect, Lock and Record are ErrChanged,
+// ErrLocked, or a [format.Finding] whose words are fit for a status file.
+func Connect(kubeconfig, context, holder string) (*Cluster, error) {
+	c := &Cluster{context: context, lease: journal.Lease{Holder: holder}}
+	var err error
+	c.client, err = kube.Connect(kubeconfig, context)
+	return c, c.unreachable(err)
+}
+
+// Observe reads what holds for the whole cluster, upkeep's records included.
+func (c *Cluster) Observe(ctx context.Context) (state.Cluster, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	type answer struct {
+		seen state.Cluster
+		err  error
+	}
+	// client-go waits for an exec plugin whatever the context says.
+	answered := make(chan answer, 1)
+	go func() {
+		seen, err := observe.Facts(ctx, c.client)
+		if err == nil {
+			seen.Journal, seen.Inventories, err = journal.Load(ctx, c.client)
+		}
+		answered <- answer{seen, err}
+	}()
+	select {
+	case a := <-answered:
+		return a.seen, c.unreachable(a.err)
+	case <-ctx.Done():
+		return state.Cluster{}, c.unreachable(ctx.Err())
+	}
+}
+
+// Inspect looks up the objects that the components render or the inventories list.
+func (c *Cluster) Inspect(ctx context.Context, components []state.Component, inventories map[string]state.Inventory) (state.Inspection, error) {
+	found, err := observe.Inspect(ctx, c.client, components, inventories)
+	return found, c.unreachable(err)
+}
+
+// Lock takes the Lease, unless it is held already, and keeps it until Unlock.
+// It calls waiting if it has to wait for another holder.
+func (c *Cluster) Lock(ctx context.Context, waiting func(holder string)) error {
+	return c.unwritable(c.lease.Take(ctx, c.client, waiting))
+}
+
+// Unlock gives up the Lease, if it is held.
+func (c *Cluster) Unlock(ctx context.Context) { c.lease.Release(ctx) }
+
+// Record writes the journal if it has not changed since it was read, and
+// returns it as stored.
+func (c *Cluster) Record(ctx context.Context, j state.Journal) (state.Journal, error) {
+	j, err := journal.Save(ctx, c.client, j)
+	return j, c.unwritable(err)
+}
+
+// Do performs a step, and tells report what it is doing. A step that fails has
+// a Failure in its result. An error means that it was cut short, by ctx or by
+// another reconciler, and is still in hand.
+func (c *Cluster) Do(ctx context.Context, step state.Step, report func(string)) (state.Result, error) {
+	return apply.Do(ctx, c.client, step, report)
+}
+
+// Rehearse tries a step without writing anything, and returns how it would fail.
+func (c *Cluster) Rehearse(ctx context.Context, step state.Step) *state.Failure {
+	return apply.Rehearse(ctx, c.client, step)
+}
+
+// Unjam does only what a step changes in existing admission configurations. It
+// needs no Lease, because it is for when a dead webhook refuses even that.
+func (c *Cluster) Unjam(ctx context.Context, step state.Step) error {
+	return apply.Unjam(ctx, c.client, step)
+}
+
+// User is who the cluster takes the caller for, if it can say.
+func (c *Cluster) User(ctx context.Context) string {
+	review, err := c.client.Identity.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil {
+		return ""
+	}
+	return review.Status.UserInfo.Username
+}
+
+func (c *Cluster) unreachable(err error) error {
+	if err == nil || errors.As(err, new(format.Finding)) {
+		return err
+	}
+	cause, remedy := kube.Explain(err)
+	return format.Finding{
+		Subject: format.WholeCluster, Reason: format.Unreachable,
+		Message: format.OneLine("context " + c.context + ": " + cause), Remedy: remedy,
+	}
+}
+
+func (c *Cluster) unwritable(err error) error {
+	switch {
+	case errors.Is(err, ErrChanged), errors.Is(err, ErrLocked):
+		return err
+	case !kube.Answered(err):
+		return c.unreachable(err)
+	}
+	remedy := "let upkeep create that Namespace, and write Secrets and Leases in it"
+	if kube.WebhookDown(err) {
+		remedy = "bring that webhook back; or, if upkeep manages its configuration, change or remove that in Git"
+	}
+	return format.Finding{
+		Subject: format.WholeCluster, Reason: format.ApplyFailed, Remedy: remedy,
+		Message: format.OneLine("upkeep cannot write to " + state.Namespace + ": " + err.Error()),
+	}
+}

@@ -1,0 +1,209 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upkeep-sh/upkeep/clusters/internal/health"
+	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
+	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
+	"github.com/upkeep-sh/upkeep/clusters/state"
+)
+
+// untilDeadline bounds a wait. A step resumed past its deadline still gets to look once.
+func (r *run) untilDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, max(time.Until(r.Deadline), 2*time.Second))
+}
+
+func (r *run) awaitHealth(ctx context.Context) error {
+	if slices.ContainsFunc(r.Component.Manifests, func(m state.Manifest) bool { return !r.live(m.Ref).Health.OK() }) {
+		// A successor can then go straight to waiting, with the same deadline.
+		if err := r.save(ctx); err != nil {
+			return err
+		}
+	}
+	return r.await(ctx, r.Component.Manifests, func(_ *unstructured.Unstructured, h state.Health) bool { return h.OK() })
+}
+
+func (r *run) awaitPods(ctx context.Context) error {
+	apps := slices.DeleteFunc(slices.Clone(r.Put), func(m state.Manifest) bool { return m.Group != "apps" })
+	return r.await(ctx, apps, func(u *unstructured.Unstructured, h state.Health) bool { return h.OK() || health.HasPods(u) })
+}
+
+// await watches those manifests' objects that are not healthy, until each is good enough.
+func (r *run) await(ctx context.Context, manifests []state.Manifest, enough func(*unstructured.Unstructured, state.Health) bool) error {
+	w := &watcher{run: r, enough: enough, pending: map[state.Ref]bool{}}
+	watches := map[kube.Query][]state.Ref{}
+	for _, m := range manifests {
+		if r.live(m.Ref).Health.OK() || w.pending[m.Ref] {
+			continue
+		}
+		w.pending[m.Ref] = true
+		resource, err := r.client.Resource(m.Body.GroupVersionKind())
+		if err != nil {
+			return about(m.Ref, err)
+		}
+		q := kube.Query{Resource: resource, Namespace: m.Namespace, Labels: kube.ManagedLabel}
+		// A Job may finish and vanish before a list, CRDs are large, and "once" leaves no label.
+		if m.GroupKind() == state.JobKind || m.GroupKind() == state.CRDKind || m.Once() {
+			q.Labels, q.Name = "", m.Name
+		}
+		watches[q] = append(watches[q], m.Ref)
+	}
+	if len(watches) == 0 {
+		return nil
+	}
+	w.tell()
+
+	waiting, cancel := r.untilDeadline(ctx)
+	defer cancel()
+	w.giveUp = cancel
+	versions := map[kube.Query]string{}
+	for q, refs := range watches {
+		if applied := r.latest[refs[0]]; q.Name != "" && applied != nil {
+			versions[q] = applied.GetResourceVersion()
+		}
+	}
+	var group errgroup.Group
+	for q, refs := range watches {
+		group.Go(func() error {
+			return r.client.Follow(waiting, q, versions[q], func(news kube.News) bool { return w.take(ctx, q.Resource, refs, news) })
+		})
+	}
+	_ = group.Wait() // What is still pending tells how it ended.
+	if len(w.pending) == 0 || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	culprit := w.worst()
+	return r.unhealthy(ctx, culprit, r.live(culprit).Health)
+}
+
+// A watcher is the state of one await. The run's mutex guards it.
+type watcher struct {
+	*run
+	enough  func(*unstructured.Unstructured, state.Health) bool
+	pending map[state.Ref]bool
+	giveUp  func()
+}
+
+// take digests news about refs, and reports whether all of them are done.
+func (w *watcher) take(ctx context.Context, resource kube.Resource, refs []state.Ref, news kube.News) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	present := map[state.Ref]bool{}
+	for _, u := range news.Objects {
+		if ref := resource.Ref(u); w.pending[ref] {
+			present[ref] = true
+			object := observe.Describe(ctx, w.judge, u)
+			object.Autoscaled = w.live(ref).Autoscaled
+			w.result.Live[ref], w.latest[ref] = object, u
+			w.judgeOne(ref, w.enough(u, object.Health), news.Deleted)
+		}
+	}
+	for _, ref := range refs {
+		if news.Whole && w.pending[ref] && !present[ref] {
+			w.judgeOne(ref, w.entries[ref].Fleeting, true)
+		}
+	}
+	w.tell()
+	return !slices.ContainsFunc(refs, func(ref state.Ref) bool { return w.pending[ref] })
+}
+
+func (w *watcher) judgeOne(ref state.Ref, good, gone bool) {
+	object := w.live(ref)
+	if gone {
+		w.result.Gone = append(w.result.Gone, ref)
+		if !good && !object.Health.Final {
+			object.Health = state.Health{Problem: "it was deleted while upkeep waited for it", Final: true}
+			w.result.Live[ref] = object
+		}
+	}
+	switch entry := w.entries[ref]; {
+	case good:
+		delete(w.pending, ref)
+	case object.Health.Final:
+		if entry.Fleeting {
+			entry.Digest = "" // or its disappearance would pass for success
+			w.entries[ref], w.unsaved = entry, true
+		}
+		w.giveUp()
+	}
+}
+
+// worst is the pending object to blame: one that has failed for good, if any has.
+func (w *watcher) worst() state.Ref {
+	refs := slices.SortedFunc(maps.Keys(w.pending), state.Ref.Compare)
+	return refs[max(0, slices.IndexFunc(refs, func(ref state.Ref) bool { return w.live(ref).Health.Final }))]
+}
+
+func (w *watcher) tell() {
+	if len(w.pending) > 0 {
+		ref := w.worst()
+		w.report(fmt.Sprintf("waiting for %s: %s", ref, w.live(ref).Health.Problem))
+	}
+}
+
+// observe records an observed component as it is now.
+func (r *run) observe(ctx context.Context) error {
+	err := r.retrying(ctx, state.Ref{}, func() (err error) {
+		r.result.Sighting, err = observe.Look(ctx, r.client, r.Component.Component, r.judge)
+		return err
+	})
+	if s := r.result.Sighting; err == nil && s.Health.OK() {
+		r.tidy()
+		r.proven(s.Version, s.Images)
+		r.result.Inventory.Applied = state.Target{}
+	}
+	return err
+}
+
+// awaitSighting waits for an observed component to be healthy.
+func (r *run) awaitSighting(ctx context.Context) error {
+	waiting, cancel := r.untilDeadline(ctx)
+	defer cancel()
+	c := r.Component.Component
+	sighting := &r.result.Sighting
+	q, err := observe.Query(r.client, c)
+	for pause := kube.NewBackoff(); err != nil; q, err = observe.Query(r.client, c) {
+		// The other tool may be about to install the CRD, too.
+		sighting.Health.Problem = err.Error()
+		r.report("waiting: " + sighting.Health.Problem)
+		if !pause.Wait(waiting) {
+			return r.unhealthy(ctx, state.Ref{}, sighting.Health)
+		}
+		_ = r.client.Discover(waiting) // A failure shows as the same error again.
+	}
+
+	sighting.Health.Problem = "it cannot be read"
+	objects := map[state.Ref]state.Object{}
+	_ = r.client.Follow(waiting, q, "", func(news kube.News) bool {
+		if news.Whole {
+			clear(objects)
+		}
+		for _, u := range news.Objects {
+			ref := q.Resource.Ref(u)
+			if objects[ref], r.latest[ref] = observe.Describe(ctx, r.judge, u), u; news.Deleted {
+				delete(objects, ref)
+			}
+		}
+		if *sighting = observe.Sum(c, objects); !sighting.Health.OK() {
+			r.report("waiting for " + sighting.Health.Problem)
+		}
+		return sighting.Health.OK() || sighting.Health.Final
+	})
+	if sighting.Health.OK() {
+		return nil
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(objects), state.Ref.Compare) {
+		if h := objects[ref].Health; !h.OK() {
+			return r.unhealthy(ctx, ref, h)
+		}
+	}
+	return r.unhealthy(ctx, state.Ref{}, sighting.Health)
+}

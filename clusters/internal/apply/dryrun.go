@@ -1,0 +1,137 @@
+package apply
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+var dryRun = []string{metav1.DryRunAll}
+
+// Rehearse tries a step without writing anything, and returns how it would fail.
+func Rehearse(ctx context.Context, client *kube.Client, step state.Step) *state.Failure {
+	r := newRun(ctx, client, step, func(string) {})
+	early, _ := r.checkable()
+	err := r.dryRun(ctx, early)
+	if err == nil {
+		err = kube.Each(ctx, r.Delete, func(ref state.Ref) error {
+			if r.Live[ref].Terminating {
+				return about(ref, errLingers)
+			}
+			return r.delete(ctx, ref, dryRun)
+		})
+	}
+	return r.failure(err)
+}
+
+// checkable splits the manifests into those that can be dry-run now, and those
+// that need the step's CRDs or Namespaces in place first.
+func (r *run) checkable() (early, late []state.Manifest) {
+	kinds, namespaces := map[schema.GroupKind]bool{}, map[string]bool{}
+	if r.needsNamespace() {
+		namespaces[r.Component.Namespace] = true
+	}
+	for _, m := range r.Put {
+		if kind, _, ok := m.Defines(); ok {
+			kinds[kind] = true
+		} else if _, exists := r.Live[m.Ref]; !exists && m.GroupKind() == state.NamespaceKind {
+			namespaces[m.Name] = true
+		}
+	}
+	for _, m := range r.Put {
+		switch _, exists := r.Live[m.Ref]; {
+		case exists && m.Once():
+		case !exists && m.GroupKind() == schema.GroupKind{Kind: "Pod"}:
+			// Admission wants its ServiceAccount, which may come with this step.
+		case kinds[m.GroupKind()] || namespaces[m.Namespace]:
+			late = append(late, m)
+		default:
+			early = append(early, m)
+		}
+	}
+	return early, late
+}
+
+func (r *run) dryRun(ctx context.Context, manifests []state.Manifest) error {
+	if len(manifests) > 0 {
+		r.report("checking " + format.Count(len(manifests), "object"))
+	}
+	return kube.Each(ctx, manifests, func(m state.Manifest) error { return about(m.Ref, r.check(ctx, m)) })
+}
+
+// check dry-runs one manifest, and notes whether its object has to be replaced.
+func (r *run) check(ctx context.Context, m state.Manifest) error {
+	client, err := r.clientFor(m)
+	if err != nil {
+		return err
+	}
+	live, exists := r.Live[m.Ref]
+	body, err := outgoing(m, live)
+	if err != nil {
+		return err
+	}
+	err = r.retrying(ctx, m.Ref, func() error {
+		_, err := client.Apply(ctx, m.Name, body, metav1.ApplyOptions{FieldManager: kube.Manager, Force: true, DryRun: dryRun})
+		return err
+	})
+	isJob := m.GroupKind() == state.JobKind
+	replace := isJob && live.Health.Final
+	if exists && apierrors.IsInvalid(err) && !dropsStoredVersion(err) {
+		// A typo is invalid too, and must never cause a delete. Only a manifest
+		// that is valid on its own gets as far as "already exists".
+		_, alone := client.Create(ctx, body, metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict})
+		if alone != nil && !apierrors.IsAlreadyExists(alone) {
+			return err
+		}
+		asked := m.Body.GetAnnotations()["upkeep.sh/recreate"]
+		finished := isJob && (live.Health == state.Health{} || live.Health.Final)
+		switch {
+		case m.HoldsData():
+			return immutable{err, "upkeep never replaces this kind; move its data to an object with another name"}
+		case asked != "enabled" && (!finished || asked == "disabled"):
+			return immutable{err, "undo that change, or annotate the manifest upkeep.sh/recreate: enabled to have the object replaced"}
+		}
+		replace, err = true, nil
+	}
+	if replace && err == nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.replace[m.Ref] = true
+	}
+	return err
+}
+
+// Unjam does only what a step changes in existing admission configurations. It
+// is for when a dead webhook refuses the writes that have to precede a step.
+func Unjam(ctx context.Context, client *kube.Client, step state.Step) error {
+	return newRun(ctx, client, step, func(string) {}).admissionFirst(ctx)
+}
+
+// admissionFirst leaves the inventory alone: the step proper repeats these
+// requests, or finds them done, and records them then.
+func (r *run) admissionFirst(ctx context.Context) error {
+	for _, m := range r.Put {
+		if live, exists := r.Live[m.Ref]; exists && m.Admits() && !m.Once() {
+			client, err := r.clientFor(m)
+			if err != nil {
+				return about(m.Ref, err)
+			}
+			body, err := outgoing(m, live)
+			if err == nil {
+				_, err = client.Apply(ctx, m.Name, body, metav1.ApplyOptions{FieldManager: kube.Manager, Force: true})
+			}
+			if err != nil {
+				return about(m.Ref, err)
+			}
+		}
+	}
+	admission := slices.DeleteFunc(slices.Clone(r.Delete), func(ref state.Ref) bool { return !ref.Admits() })
+	return kube.Each(ctx, admission, func(ref state.Ref) error { return r.delete(ctx, ref, nil) })
+}

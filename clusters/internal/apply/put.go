@@ -1,0 +1,210 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/upkeep-sh/upkeep/clusters/internal/health"
+	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
+	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// A tier is a set of objects that can be applied side by side.
+type tier int
+
+const (
+	definitions tier = iota // CRDs and Namespaces
+	identities              // roles, classes, quotas and the like, which others are checked against
+	supports                // all else that pods may refer to
+	workloads               // and custom resources
+	gates                   // webhooks and APIServices, which call the workloads
+	tiers
+)
+
+func tierOf(ref state.Ref) tier {
+	switch kind := ref.GroupKind(); {
+	case kind == state.CRDKind || kind == state.NamespaceKind:
+		return definitions
+	case ref.Admits() || kind.Group == "apiregistration.k8s.io":
+		return gates
+	case !kube.BuiltIn(kind.Group) || kind.Group == "apps" || kind.Group == "batch" || kind.Kind == "Pod" || kind.Kind == "ReplicationController":
+		return workloads
+	case slices.Contains([]string{"ClusterRole", "LimitRange", "ResourceQuota", "Role", "ServiceAccount", "StorageClass"}, kind.Kind):
+		return identities
+	}
+	return supports
+}
+
+// putAll dry-runs what it can, calls begin, and applies tier by tier.
+func (r *run) putAll(ctx context.Context, begin func() error) error {
+	early, late := r.checkable()
+	if !slices.ContainsFunc(r.Put, func(m state.Manifest) bool { _, exists := r.Live[m.Ref]; return exists }) {
+		early, late = nil, nil // Creating changes nothing that runs.
+	}
+	if err := r.dryRun(ctx, early); err != nil {
+		return err
+	}
+	if err := begin(); err != nil {
+		return err
+	}
+	for t := range tiers {
+		batch := slices.DeleteFunc(slices.Clone(r.Put), func(m state.Manifest) bool { return tierOf(m.Ref) != t })
+		if t == gates && slices.ContainsFunc(batch, func(m state.Manifest) bool { _, exists := r.Live[m.Ref]; return m.Admits() && !exists }) {
+			// A webhook that matches its own pods would keep them from being created.
+			if err := r.awaitPods(ctx); err != nil {
+				return err
+			}
+		}
+		if len(batch) > 0 {
+			r.report("applying " + format.Count(len(r.Put), "object"))
+		}
+		if err := kube.Each(ctx, batch, func(m state.Manifest) error { return about(m.Ref, r.put(ctx, m)) }); err != nil {
+			return err
+		}
+		if t == definitions {
+			if err := r.define(ctx, batch); err != nil {
+				return err
+			}
+			if err := r.dryRun(ctx, late); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// define makes the step's kinds and its default namespace ready for use.
+func (r *run) define(ctx context.Context, applied []state.Manifest) error {
+	crds := slices.DeleteFunc(slices.Clone(applied), func(m state.Manifest) bool { return m.GroupKind() != state.CRDKind })
+	if err := r.await(ctx, crds, func(_ *unstructured.Unstructured, h state.Health) bool { return h.OK() }); err != nil {
+		return err
+	}
+	for _, crd := range crds {
+		r.client.Define(crd)
+	}
+	if !r.needsNamespace() {
+		return nil
+	}
+	// It is in no inventory, so it is never deleted.
+	namespace := state.Ref{Kind: "Namespace", Name: r.Component.Namespace}
+	return about(namespace, r.retrying(ctx, namespace, func() error {
+		_, err := r.client.Core.Namespaces().Get(ctx, namespace.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			_, err = r.client.Core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace.Name}}, metav1.CreateOptions{})
+		}
+		if apierrors.IsAlreadyExists(err) {
+			return nil
+		}
+		return err
+	}))
+}
+
+// needsNamespace reports whether the component's namespace may be missing.
+func (r *run) needsNamespace() bool {
+	name := r.Component.Namespace
+	for ref := range r.Live {
+		if ref.Namespace == name {
+			return false
+		}
+	}
+	return name != "" && slices.ContainsFunc(r.Put, func(m state.Manifest) bool { return m.Namespace == name })
+}
+
+func (r *run) put(ctx context.Context, m state.Manifest) error {
+	client, err := r.clientFor(m)
+	if err != nil {
+		return err
+	}
+	live, exists := r.Live[m.Ref]
+	if r.replace[m.Ref] {
+		if err := r.remove(ctx, []state.Ref{m.Ref}); err != nil {
+			return err
+		}
+		live, exists = state.Object{}, false
+	}
+	body, err := outgoing(m, live)
+	if err != nil {
+		return err
+	}
+
+	var before, after *unstructured.Unstructured
+	err = r.retrying(ctx, m.Ref, func() (err error) {
+		if exists && (m.Once() || r.Action == state.Repair || live.Adoptable || live.OwnsReplicas && !setsReplicas(body)) {
+			if before, err = prepare(ctx, client, m, body); err != nil {
+				return err
+			}
+		}
+		if after = before; before == nil || !m.Once() {
+			after, err = client.Apply(ctx, m.Name, body, metav1.ApplyOptions{FieldManager: kube.Manager, Force: true})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+
+	object := observe.Describe(ctx, r.judge, after)
+	object.Autoscaled = live.Autoscaled
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.result.Live[m.Ref], r.unsaved = object, true
+	r.result.Gone = slices.DeleteFunc(r.result.Gone, func(ref state.Ref) bool { return ref == m.Ref })
+	r.entries[m.Ref] = state.Entry{
+		Ref: m.Ref, Digest: m.Digest, UID: object.UID, Fingerprint: object.Fingerprint, Owner: object.Owner,
+		Replicas: m.SetsReplicas() && (object.OwnsReplicas || live.Autoscaled), Once: m.Once(), Fleeting: health.Fleeting(after), Fresh: r.entries[m.Ref].Fresh,
+	}
+	if !object.Health.OK() {
+		r.latest[m.Ref] = after
+	}
+	switch _, existed := r.Live[m.Ref]; {
+	case !existed:
+		r.result.Created = append(r.result.Created, m.Ref)
+	case before == nil || !reflect.DeepEqual(content(before), content(after)):
+		r.result.Changed = append(r.result.Changed, m.Ref)
+		r.result.Editors = append(r.result.Editors, displaced(before, after)...)
+	}
+	return nil
+}
+
+func (r *run) clientFor(m state.Manifest) (dynamic.ResourceInterface, error) {
+	resource, err := r.client.Resource(m.Body.GroupVersionKind())
+	if err == nil && resource.Namespaced != (m.Namespace != "") {
+		err = errors.New("its kind has changed scope since it was planned")
+	}
+	return r.client.Dynamic.Resource(resource.GroupVersionResource).Namespace(m.Namespace), err
+}
+
+// content is an object without what changes on every write or by itself.
+func content(u *unstructured.Unstructured) map[string]any {
+	c := maps.Clone(u.Object)
+	delete(c, "status")
+	c["metadata"] = [2]map[string]string{u.GetLabels(), u.GetAnnotations()}
+	return c
+}
+
+// displaced names the managers that an apply took fields from.
+func displaced(before, after *unstructured.Unstructured) []string {
+	if before == nil {
+		return nil
+	}
+	var managers []string
+	kept := after.GetManagedFields()
+	for _, entry := range before.GetManagedFields() {
+		if entry.Manager != kube.Manager && entry.Subresource != "status" &&
+			!slices.ContainsFunc(kept, func(k metav1.ManagedFieldsEntry) bool { return reflect.DeepEqual(k, entry) }) {
+			managers = append(managers, entry.Manager)
+		}
+	}
+	return managers
+}

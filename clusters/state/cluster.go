@@ -1,0 +1,67 @@
+// Package state holds plain data about a cluster: what was observed, what
+// upkeep keeps there, and the step in hand.
+//
+// Start at [Cluster] and [Step]. The planner turns the first into the second,
+// and package clusters fills in the first and carries out the second.
+package state
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// Namespace is where upkeep keeps the journal, the inventories and the Lease.
+const Namespace = "upkeep-system"
+
+// A Cluster is what was seen at one moment.
+type Cluster struct {
+	// Live is false for a cluster known only from its status file. It then
+	// has versions, but no kinds, objects or inventory entries.
+	Live bool
+	// ID is the UID of the kube-system Namespace.
+	ID         string
+	APIServers []format.Version // oldest first
+	Nodes      []Node
+	// Namespaced has every kind that the cluster serves, and its scope.
+	Namespaced  map[schema.GroupKind]bool
+	Journal     Journal
+	Inventories map[string]Inventory // by component
+	Inspection
+}
+
+// Kubernetes is the oldest API server's version.
+func (c Cluster) Kubernetes() format.Version {
+	if len(c.APIServers) == 0 {
+		return format.Version{}
+	}
+	return c.APIServers[0]
+}
+
+// A Node is a machine of the cluster.
+type Node struct {
+	Name    string
+	Labels  map[string]string
+	Kubelet format.Version
+}
+
+// An Inspection is the live side of some components.
+type Inspection struct {
+	// Objects lacks exactly those objects that are known not to exist.
+	Objects map[Ref]Object
+	// Sightings are the observed components, by name.
+	Sightings map[string]Sighting
+}
+
+// A Sighting is the state of a component that another tool runs.
+type Sighting struct {
+	Version format.Version
+	Images  []string
+	Health  Health
+}
+
+// A Component is a component with its manifests, ready to compare or apply.
+type Component struct {
+	format.Component
+	Manifests []Manifest
+}

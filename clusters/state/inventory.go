@@ -1,0 +1,71 @@
+package state
+
+import "github.com/upkeep-sh/upkeep/source/format"
+
+// An Inventory lists the objects of one component. Nothing else is ever deleted.
+type Inventory struct {
+	Component string `json:"component"`
+	// Stage, DependsOn and Prune govern the removal once Git no longer does.
+	Stage     format.Stage `json:"stage"`
+	DependsOn []string     `json:"dependsOn,omitempty"`
+	Prune     bool         `json:"prune"`
+	// Applied is what upkeep last began to apply.
+	Applied Target `json:"applied,omitzero"`
+	// Healthy is what it last saw running well, and Commit renders that again.
+	Healthy *format.Healthy `json:"healthy,omitempty"`
+	Commit  string          `json:"commit,omitempty"`
+	Entries []Entry         `json:"entries,omitempty"`
+	Stored  Stored          `json:"-"`
+}
+
+// Proven is the target that was last seen healthy.
+func (i Inventory) Proven() (Target, bool) {
+	if i.Healthy == nil {
+		return Target{}, false
+	}
+	return Target{i.Healthy.Version, i.Healthy.Source}, true
+}
+
+// A Target is one version of a component, built from particular inputs.
+type Target struct {
+	Version format.Version `json:"version,omitzero"`
+	Source  string         `json:"source,omitempty"`
+}
+
+// An Entry is an object as upkeep left it.
+type Entry struct {
+	Ref
+	// Digest is that of the manifest. It is cleared before an apply, so that
+	// an apply that dies halfway is never taken for a finished one.
+	Digest      string `json:"digest,omitempty"`
+	UID         string `json:"uid,omitempty"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+	Owner       string `json:"owner,omitempty"`
+	// Replicas means that the manifest sets the count of replicas.
+	Replicas bool `json:"replicas,omitempty"`
+	Once     bool `json:"once,omitempty"`
+	// Fleeting marks a Job that deletes itself when it has finished.
+	Fleeting bool `json:"fleeting,omitempty"`
+	// Fresh marks an object created since the component was last healthy.
+	Fresh bool `json:"fresh,omitempty"`
+}
+
+// Drifted reports whether the live object, if it exists, has been changed since.
+func (e Entry) Drifted(live Object, exists bool) bool {
+	switch {
+	case live.Unknown:
+		return false
+	case !exists:
+		return !e.Fleeting
+	case e.Once:
+		return false
+	}
+	return live.UID != e.UID || live.Fingerprint != e.Fingerprint || e.Replicas && !live.OwnsReplicas && !live.Autoscaled
+}
+
+// Stored says which stored copy a record was read from. A write succeeds only
+// if that copy is still the newest. The zero value means that there is none.
+type Stored struct {
+	ResourceVersion string
+	Parts           []string
+}

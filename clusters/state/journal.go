@@ -1,0 +1,76 @@
+package state
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// The Journal is upkeep's memory in a cluster. A step starts only after a
+// write to it, and one write both ends a step and numbers its event.
+type Journal struct {
+	// Cluster is the name that the cluster goes by in the repository.
+	Cluster string `json:"cluster"`
+	// Commit is the one last acted on.
+	Commit string `json:"commit"`
+	// LastEvent is the highest number given out.
+	LastEvent int                        `json:"lastEvent"`
+	Events    []format.Event             `json:"events,omitempty"`
+	InHand    map[format.Subject]InHand  `json:"inHand,omitempty"`
+	Failures  map[format.Subject]Failure `json:"failures,omitempty"`
+	// Blocked holds the blockers that have had their event.
+	Blocked map[format.Subject][]format.Finding `json:"blocked,omitempty"`
+	Stored  Stored                              `json:"-"`
+}
+
+// Clone returns a copy that can be changed, with all its maps made.
+func (j Journal) Clone() Journal {
+	j.Events = slices.Clone(j.Events)
+	j.InHand, j.Failures, j.Blocked = copyOf(j.InHand), copyOf(j.Failures), copyOf(j.Blocked)
+	return j
+}
+
+func copyOf[V any](m map[format.Subject]V) map[format.Subject]V {
+	c := make(map[format.Subject]V, len(m))
+	maps.Copy(c, m)
+	return c
+}
+
+// InHand is a step that has started and not ended.
+type InHand struct {
+	Action Action         `json:"action"`
+	From   format.Version `json:"from,omitzero"`
+	To     format.Version `json:"to,omitzero"`
+	Inputs string         `json:"inputs"`
+	// By is the reconciler that works on it.
+	By       string         `json:"by"`
+	Request  format.Request `json:"request"`
+	Started  time.Time      `json:"started"`
+	Deadline time.Time      `json:"deadline"`
+	// Announced means that it needs no Started event, or has had it.
+	Announced bool `json:"announced,omitempty"`
+	// Resumed means that an earlier attempt may have done part of it.
+	Resumed bool `json:"resumed,omitempty"`
+}
+
+// A Failure stands until its subject succeeds, its inputs change, or someone retries it.
+type Failure struct {
+	format.Finding
+	Action Action `json:"action"`
+	Inputs string `json:"inputs"`
+	// Culprit is the object at fault. With the reason it tells a repeated
+	// failure from a new one, since a server's words may vary.
+	Culprit  Ref           `json:"culprit,omitzero"`
+	Rollback RollbackState `json:"rollback,omitempty"`
+}
+
+// RollbackState says how far the undoing of a failed step has come.
+type RollbackState string
+
+// A failure with either state is not tried again by itself.
+const (
+	RollbackDue  RollbackState = "Due"
+	RollbackOver RollbackState = "Over"
+)

@@ -1,0 +1,141 @@
+// Package demo tells upkeep's story on the sandbox. Every command that it shows
+// is really run, on a real repository and a real API server.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print"
+	"github.com/upkeep-sh/upkeep/fixtures"
+	"github.com/upkeep-sh/upkeep/fixtures/sandbox"
+)
+
+// A Story is one telling.
+type Story struct {
+	Out io.Writer
+	// Upkeep runs upkeep with the arguments, and returns its exit code.
+	Upkeep func(ctx context.Context, args []string) int
+	// Keep leaves the sandbox and the loop running until the context ends.
+	Keep bool
+	// Programs is a folder with the sandbox's programs.
+	Programs string
+
+	repo  *fixtures.Repository
+	flags []string
+}
+
+// A chapter is a merged change, and what upkeep makes of it.
+type chapter struct {
+	title           string
+	author, message string
+	old, new        string // in the cluster's file
+	commands        []command
+}
+
+type command struct {
+	line string
+	exit int
+}
+
+const (
+	platform = "Platform team <platform@example.com>"
+	webTeam  = "Web team <web@example.com>"
+)
+
+var chapters = []chapter{
+	{title: "An install: three components, each after what it needs", commands: []command{{"plan", 0}, {"reconcile", 0}}},
+	{"A bump: a pull request changes two lines", platform, "Upgrade the cache and the web shop",
+		"cache: 7.2.5\n  web: 1.1.0", "cache: 7.4.1\n  web: 1.2.0", []command{{"plan", 0}, {"reconcile", 0}}},
+	{"A bad bump: its image does not exist", webTeam, "Try web 1.3.0",
+		"web: 1.2.0", "web: 1.3.0-missing", []command{{"reconcile", 1}}},
+	{"Its revert", webTeam, `Revert "Try web 1.3.0"`,
+		"web: 1.3.0-missing", "web: 1.2.0", []command{{"reconcile", 0}, {"status demo", 0}}},
+}
+
+// Tell starts the sandbox, tells the story, and leaves nothing behind.
+func (s *Story) Tell(ctx context.Context) (err error) {
+	defer func() {
+		if ctx.Err() != nil {
+			err = nil // Ctrl-C is a fine way to leave.
+		}
+	}()
+	print.Heading(s.Out, "A sandbox: a real Kubernetes control plane on loopback, with simulated kubelets")
+	box, err := sandbox.Start(ctx, sandbox.Options{Name: "demo", Programs: s.Programs, Progress: func(line string) { fmt.Fprintln(s.Out, line) }})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, box.Stop()) }()
+	dir, err := os.MkdirTemp("", "upkeep-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	checkout := filepath.Join(dir, "fleet")
+	if s.repo, err = fixtures.NewRepository(checkout, platform); err != nil {
+		return err
+	}
+	// Given in full, so that no UPKEEP_ variable can turn the demo on a real fleet.
+	s.flags = []string{"--repo", checkout, "--kubeconfig", box.Kubeconfig(), "--state-dir", filepath.Join(dir, "state"),
+		"--branch=", "--path=", "--selector=", "--output=text"}
+
+	for _, c := range chapters {
+		if err := s.play(ctx, c); err != nil {
+			return err
+		}
+	}
+	print.Heading(s.Out, "The audit trail: who asked for what, and how it went")
+	print.Command(s.Out, "git log --oneline")
+	if err := s.repo.Log(s.Out); err != nil || !s.Keep {
+		return err
+	}
+
+	print.Heading(s.Out, "Your turn")
+	fmt.Fprintf(s.Out, `In another terminal:
+
+  cd %s
+  export KUBECONFIG=%s
+  sed -i 's/web: 1.2.0/web: 1.4.0/' clusters/demo.yaml && git commit -am 'Upgrade web'
+  kubectl -n shop delete service web
+
+Ctrl-C here stops the sandbox and deletes it all.
+`, checkout, box.Kubeconfig())
+	return s.run(ctx, command{line: "run --schedule '@every 2s'"}, "run", "--schedule", "@every 2s")
+}
+
+func (s *Story) play(ctx context.Context, c chapter) error {
+	const file = "clusters/demo.yaml"
+	print.Heading(s.Out, c.title)
+	if c.message == "" {
+		print.Command(s.Out, "cat "+file)
+		if err := s.repo.Show(s.Out, file); err != nil {
+			return err
+		}
+	} else {
+		if err := s.repo.Change(file, c.old, c.new, c.author, c.message); err != nil {
+			return err
+		}
+		team, _, _ := strings.Cut(c.author, " <")
+		fmt.Fprintf(s.Out, "%s merges: %s\n", team, c.message)
+		fmt.Fprintf(s.Out, "- %s\n+ %s\n", strings.ReplaceAll(c.old, "\n ", "\n-"), strings.ReplaceAll(c.new, "\n ", "\n+"))
+	}
+	for _, command := range c.commands {
+		if err := s.run(ctx, command, strings.Fields(command.line)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Story) run(ctx context.Context, c command, args ...string) error {
+	print.Command(s.Out, "upkeep "+c.line)
+	if exit := s.Upkeep(ctx, append(args, s.flags...)); exit != c.exit {
+		return fmt.Errorf("upkeep %s exited with %d, where the story expects %d", c.line, exit, c.exit)
+	}
+	return ctx.Err()
+}

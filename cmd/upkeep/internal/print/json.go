@@ -1,0 +1,89 @@
+package print
+
+import (
+	"encoding/json"
+	"io"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// JSON prints a value, indented.
+func JSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+type fleet[T any] struct {
+	Clusters []T `json:"clusters"`
+}
+
+// list makes an empty list print as [], not null.
+func list[T any](items []T) []T { return append([]T{}, items...) }
+
+// FleetJSON prints the status files as they are.
+func FleetJSON(w io.Writer, statuses []format.Status) error {
+	return JSON(w, fleet[format.Status]{list(statuses)})
+}
+
+// PlansJSON prints what [Plans] does, for programs.
+func PlansJSON(w io.Writer, forecasts []reconcile.Forecast) error {
+	type step struct {
+		Subject format.Subject `json:"subject"`
+		From    format.Version `json:"from"`
+		To      format.Version `json:"to"`
+		Action  state.Action   `json:"action"`
+	}
+	type cluster struct {
+		Name      string           `json:"name"`
+		Steps     []step           `json:"steps"`
+		Blockers  []format.Finding `json:"blockers"`
+		Warnings  []format.Finding `json:"warnings"`
+		Unchecked []format.Reason  `json:"unchecked"`
+		Next      *format.Next     `json:"next,omitempty"`
+	}
+	var all []cluster
+	for _, f := range forecasts {
+		c := cluster{f.Name, []step{}, list(f.Plan.Blockers), list(f.Plan.Warnings), list(f.Plan.Unchecked), f.Plan.Next}
+		for _, s := range visible(f.Plan) {
+			c.Steps = append(c.Steps, step{s.Subject, s.From, s.To.Version, s.Action})
+		}
+		all = append(all, c)
+	}
+	return JSON(w, fleet[cluster]{list(all)})
+}
+
+// RetriesJSON prints what [Retries] does, for programs.
+func RetriesJSON(w io.Writer, retried []reconcile.Retried) error {
+	type cluster struct {
+		Name    string           `json:"name"`
+		Retried []format.Subject `json:"retried"`
+		Error   string           `json:"error,omitempty"`
+	}
+	var all []cluster
+	for _, r := range retried {
+		c := cluster{Name: r.Cluster, Retried: []format.Subject{}}
+		for _, e := range r.Events {
+			c.Retried = append(c.Retried, e.Subject)
+		}
+		if r.Err != nil {
+			c.Error = r.Err.Error()
+		}
+		all = append(all, c)
+	}
+	return JSON(w, fleet[cluster]{list(all)})
+}
+
+// ObjectsJSON prints manifests as a Kubernetes List.
+func ObjectsJSON(w io.Writer, objects []*unstructured.Unstructured) error {
+	return JSON(w, struct {
+		APIVersion string                       `json:"apiVersion"`
+		Kind       string                       `json:"kind"`
+		Items      []*unstructured.Unstructured `json:"items"`
+	}{"v1", "List", list(objects)})
+}

@@ -1,0 +1,110 @@
+// Package print shows reports and progress. Text from clusters and from Git
+// passes through [format.OneLine], so that it cannot steer a terminal.
+package print
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
+
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+var (
+	plain  = lipgloss.NewStyle()
+	strong = plain.Bold(true)
+	faint  = plain.Faint(true)
+	good   = plain.Foreground(lipgloss.Green)
+	busy   = plain.Foreground(lipgloss.Cyan)
+	uneasy = plain.Foreground(lipgloss.Yellow)
+	bad    = plain.Foreground(lipgloss.Red)
+)
+
+// styled drops all styling unless w is a terminal and NO_COLOR is unset.
+func styled(w io.Writer) io.Writer {
+	out := colorprofile.NewWriter(w, os.Environ())
+	if os.Getenv("NO_COLOR") != "" {
+		out.Profile = colorprofile.NoTTY
+	}
+	return out
+}
+
+// as renders foreign text in a style.
+func as[T ~string](style lipgloss.Style, text T) string {
+	return style.Render(format.OneLine(string(text)))
+}
+
+func phase(p format.Phase) string {
+	switch {
+	case p == "":
+		return faint.Render("Unknown")
+	case p.Troubled():
+		return as(bad, p)
+	case p == format.PhaseCurrent:
+		return as(good, p)
+	case p == format.PhaseUpgrading:
+		return as(busy, p)
+	}
+	return as(uneasy, p)
+}
+
+// table aligns cells, which may be styled. An empty header is not printed.
+func table(w io.Writer, indent string, header []string, rows [][]string) {
+	if len(header) > 0 {
+		for i, name := range header {
+			header[i] = faint.Render(name)
+		}
+		rows = append([][]string{header}, rows...)
+	}
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], lipgloss.Width(cell))
+		}
+	}
+	for _, row := range rows {
+		for len(row) > 1 && lipgloss.Width(row[len(row)-1]) == 0 {
+			row = row[:len(row)-1]
+		}
+		line := indent
+		for i, cell := range row[:len(row)-1] {
+			if widths[i] > 0 {
+				line += cell + strings.Repeat(" ", widths[i]-lipgloss.Width(cell)+2)
+			}
+		}
+		fmt.Fprintln(w, line+row[len(row)-1])
+	}
+}
+
+// Findings prints blockers or failures, each with its remedy.
+func Findings(w io.Writer, all []format.Finding) { findings(styled(w), "", bad, all) }
+
+func findings(w io.Writer, indent string, style lipgloss.Style, all []format.Finding) {
+	for _, f := range all {
+		title := as(style, f.Reason)
+		if f.Subject != format.WholeCluster {
+			title += " " + as(strong, f.Subject.Short())
+		}
+		fmt.Fprintf(w, "%s%s: %s\n%s  %s %s\n", indent, title, as(plain, f.Message), indent, faint.Render("Remedy:"), as(plain, f.Remedy))
+	}
+}
+
+// Error prints each line of an error.
+func Error(w io.Writer, err error) {
+	w = styled(w)
+	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
+		if line = format.OneLine(line); line != "" {
+			fmt.Fprintln(w, bad.Render("upkeep:"), line)
+		}
+	}
+}
+
+// Heading starts a chapter of the demo.
+func Heading(w io.Writer, text string) { fmt.Fprintf(styled(w), "\n%s\n", as(strong, "── "+text)) }
+
+// Command shows a command that is about to run.
+func Command(w io.Writer, text string) { fmt.Fprintf(styled(w), "\n%s\n", as(busy, "$ "+text)) }

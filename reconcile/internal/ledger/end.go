@@ -1,0 +1,137 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// End takes a step out of hand and numbers its event, if it has one. It does
+// nothing if another reconciler has taken the step over, or if it is ended already.
+func (d *Draft) End(step state.Step, result state.Result, by string) {
+	hand := d.InHand[step.Subject]
+	if hand.By != by {
+		return
+	}
+	delete(d.InHand, step.Subject)
+	d.Changed = true
+	e := event(step, hand)
+	e.Finished = d.stamp()
+	if result.Failure != nil {
+		d.fail(step, result, e)
+		return
+	}
+
+	failure := d.Failures[step.Subject]
+	e.Detail, e.Healthy = detail(step, result), result.Inventory.Healthy
+	switch step.Action {
+	case state.Apply:
+		e.Result = format.Completed
+		delete(d.Failures, step.Subject)
+	case state.Remove:
+		e.Result = format.Removed
+		delete(d.Failures, step.Subject)
+	case state.Observe:
+		e.Result, e.To = format.Observed, result.Sighting.Version
+		delete(d.Failures, step.Subject)
+	case state.Rollback:
+		e.Result = format.RolledBack
+		failure.Rollback = state.RollbackOver
+		failure.Remedy = fmt.Sprintf("%s is back on its last healthy revision and stays there; commit a fix or a revert, or run upkeep retry", step.Subject.Short())
+		d.Failures[step.Subject] = failure
+	case state.Repair:
+		e.Result, e.Healthy = format.DriftCorrected, nil
+		if failure.Action == state.Repair {
+			delete(d.Failures, step.Subject)
+		}
+		// Taking a field back that has its value already is no news.
+		if len(result.Created)+len(result.Changed) > 0 || hand.Resumed {
+			d.corrected(e)
+		}
+		return
+	default:
+		return
+	}
+	d.add(e)
+}
+
+// corrected merges a subject's drift while Git is away, which may be for days.
+func (d *Draft) corrected(e format.Event) {
+	if !d.offline {
+		d.add(e)
+		return
+	}
+	for i, earlier := range slices.Backward(d.Events) {
+		if earlier.Subject == e.Subject && earlier.Result == e.Result && earlier.Times > 0 && earlier.Number > d.pushed {
+			earlier.Times, earlier.Finished, earlier.Detail = earlier.Times+1, e.Finished, e.Detail
+			d.Events[i], d.News = earlier, append(d.News, earlier)
+			return
+		}
+	}
+	e.Times = 1
+	d.add(e)
+}
+
+func (d *Draft) fail(step state.Step, result state.Result, e format.Event) {
+	failure, old := *result.Failure, d.Failures[step.Subject]
+	failure.Since = d.stamp()
+	repeated := Repeats(old, failure) && step.Action != state.Rollback
+	if repeated {
+		failure = old
+	}
+	proven, wasHealthy := result.Inventory.Proven()
+	switch {
+	case step.Action == state.Rollback:
+		failure.Message = fmt.Sprintf("%s; the rollback failed too: %s", old.Message, failure.Message)
+		failure.Remedy, failure.Rollback = "commit a fix, or run upkeep retry", state.RollbackOver
+	case step.Action == state.Apply && step.Component.Rollback && wasHealthy && proven != step.To && result.Inventory.Applied == step.To:
+		failure.Rollback = state.RollbackDue
+	}
+	d.Failures[step.Subject] = failure
+	if !repeated {
+		e.Result, e.Findings = format.Failed, []format.Finding{failure.Finding}
+		d.add(e)
+	}
+}
+
+// Repeats reports whether a failure is only an earlier one over again.
+func Repeats(earlier, f state.Failure) bool {
+	return earlier.Inputs == f.Inputs && earlier.Reason == f.Reason && earlier.Culprit == f.Culprit && earlier.Remedy == f.Remedy
+}
+
+// detail says what a successful step did.
+func detail(step state.Step, result state.Result) string {
+	var sentences []string
+	say := func(verb string, refs []state.Ref) {
+		if len(refs) > 0 {
+			sentences = append(sentences, verb+" "+format.List(state.Names(refs))+".")
+		}
+	}
+	switch step.Action {
+	case state.Observe:
+		return "Another tool runs it; it is healthy."
+	case state.Repair:
+		say("Recreated", result.Created)
+		say("Put back", result.Changed)
+		if editors := slices.Compact(slices.Sorted(slices.Values(result.Editors))); len(editors) > 0 {
+			sentences = append(sentences, "The change was made by "+format.List(editors)+".")
+		}
+		return strings.Join(sentences, " ")
+	}
+	say("Created", result.Created)
+	say("Changed", result.Changed)
+	say("Deleted", result.Deleted)
+	say("Let go of", step.Forget)
+	if len(sentences) == 0 {
+		sentences = append(sentences, "No object had to change.")
+	}
+	for _, m := range step.Put {
+		if note := result.Live[m.Ref].Health.Note; note != "" {
+			sentences = append(sentences, fmt.Sprintf("Of %s, %s.", m.Ref, note))
+		}
+	}
+	return strings.Join(sentences, " ")
+}

@@ -1,0 +1,143 @@
+package status
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+const historyLength = 20
+
+// Records returns the commits that take a cluster from its status in Git to the
+// facts: one for each event above lastEvent, or one for the facts alone. The
+// last may change nothing; there is none if Git knows of later events than the facts do.
+func Records(previous format.Status, lastEvent int, f Facts) []format.Record {
+	s := previous
+	s.APIVersion, s.LastEvent = format.APIVersion, lastEvent
+	if len(f.Trouble) > 0 {
+		return []format.Record{troubled(s, f)}
+	}
+	journal := f.Seen.Journal
+	if journal.LastEvent < lastEvent {
+		return nil
+	}
+
+	var records []format.Record
+	for _, e := range journal.Events {
+		if e.Number <= lastEvent {
+			if len(previous.History) == 0 { // a damaged file is written afresh
+				s.History = remember(s.History, e.Outcome)
+			}
+			continue
+		}
+		if e.Number > s.LastEvent+1 {
+			records = append(records, gap(s, e.Number-1))
+		}
+		s = advance(s, e, f.Seen.ID)
+		records = append(records, format.Record{Status: s, Event: e, Headline: e.Headline()})
+	}
+	final := Compose(s, f)
+	if len(records) == 0 {
+		e := format.Event{Outcome: format.Outcome{Subject: format.WholeCluster}, Request: f.Request}
+		return []format.Record{{Status: final, Event: e, Headline: news(previous, final)}}
+	}
+	records[len(records)-1].Status = final
+	return records
+}
+
+// troubled records what keeps upkeep from the journal, so it has no number.
+func troubled(previous format.Status, f Facts) format.Record {
+	s := Compose(previous, f)
+	e := format.Event{Outcome: format.Outcome{Subject: format.WholeCluster}, Request: f.Request}
+	if slices.Equal(s.Failures, previous.Failures) {
+		return format.Record{Status: s, Event: e, Headline: "still " + strings.ToLower(string(s.Phase))}
+	}
+	e.Result, e.Findings, e.Finished = format.Failed, f.Trouble, f.Now.UTC().Truncate(time.Second)
+	if s.Phase == format.PhaseBlocked {
+		e.Result = format.Blocked
+	}
+	s.History = remember(s.History, e.Outcome)
+	headline := strings.ToLower(string(s.Phase))
+	if reason := f.Trouble[0].Reason; reason != format.Unreachable {
+		headline += " (" + string(reason) + ")"
+	}
+	return format.Record{Status: s, Event: e, Headline: headline}
+}
+
+func gap(s format.Status, upTo int) format.Record {
+	headline := fmt.Sprintf("events %d to %d are lost", s.LastEvent+1, upTo)
+	s.LastEvent = upTo
+	return format.Record{Status: s, Headline: headline, Event: format.Event{
+		Outcome: format.Outcome{Subject: format.WholeCluster},
+		Detail:  "The branch was rewound further than the cluster's journal reaches back.",
+	}}
+}
+
+// advance is the status just after an event that more will follow in the same push.
+func advance(s format.Status, e format.Event, id string) format.Status {
+	s.ID, s.LastEvent, s.History = id, e.Number, remember(s.History, e.Outcome)
+	s.Phase, s.Summary, s.Next = format.PhaseUpgrading, e.Headline(), nil
+	name, _ := e.Subject.Component()
+	c := s.Components[name]
+	if e.Healthy != nil {
+		c = c.With(*e.Healthy)
+	}
+	s.Failures = slices.DeleteFunc(slices.Clone(s.Failures), func(f format.Finding) bool {
+		stands := e.Result == format.RolledBack || e.Result == format.DriftCorrected
+		return f.Subject == format.WholeCluster || f.Subject == e.Subject && !stands
+	})
+	s.Failures = append(s.Failures, dated(e.Findings, nil, e.Finished)...)
+	switch e.Result {
+	case format.Started:
+		c.Desired, c.Phase, c.Message = e.To, format.PhaseUpgrading, ""
+	case format.Completed:
+		c.Desired, c.Phase, c.Message = e.To, format.PhaseCurrent, ""
+	case format.Observed:
+		c.Phase, c.Message = format.PhaseCurrent, ""
+	case format.Failed, format.Blocked:
+		c.Desired, c.Phase, c.Message = e.To, e.Findings[0].Reason.Phase(), ""
+	}
+	if len(s.Failures) > 0 {
+		s.Phase = s.Failures[0].Reason.Phase()
+	}
+
+	components := map[string]format.ComponentStatus{}
+	maps.Copy(components, s.Components)
+	if components[name] = c; e.Result == format.Removed {
+		delete(components, name)
+	}
+	s.Components = components
+	return s
+}
+
+// remember adds an outcome to a history, in place of its own start.
+func remember(history []format.Outcome, o format.Outcome) []format.Outcome {
+	history = slices.DeleteFunc(slices.Clone(history), func(h format.Outcome) bool { return h.Subject == o.Subject && h.Result == format.Started })
+	history = slices.Insert(history, 0, o)
+	return history[:min(len(history), historyLength)]
+}
+
+// news is the headline for a change of facts that was no event.
+func news(before, after format.Status) string {
+	samePools := maps.EqualFunc(before.Pools, after.Pools, func(a, b format.PoolStatus) bool { return slices.Equal(a.Observed, b.Observed) })
+	switch old, now := before.Kubernetes, after.Kubernetes; {
+	case old.Observed != now.Observed:
+		return format.Move("Kubernetes", old.Observed, now.Observed) + " observed"
+	case before.Phase != after.Phase && after.Phase == format.PhaseCurrent:
+		return "current again"
+	case before.Phase != after.Phase || before.Summary != after.Summary:
+		return strings.ToLower(after.Summary[:1]) + after.Summary[1:]
+	case len(after.Warnings) > len(before.Warnings):
+		w := after.Warnings[len(after.Warnings)-1]
+		return fmt.Sprintf("warning on %s (%s)", w.Subject.Short(), w.Reason)
+	case !samePools || !slices.Equal(old.Kubelets, now.Kubelets):
+		return "kubelet versions observed"
+	case before.Revision != after.Revision:
+		return "nothing to apply for the new revision"
+	}
+	return "status updated"
+}

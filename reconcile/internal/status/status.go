@@ -1,0 +1,165 @@
+// Package status turns what a pass found into status files and commits. It is
+// pure, and is run again on each new tip that a push has to build on.
+//
+// [Compose] gives the status for some facts; [Records] gives the commits that
+// lead there from what Git holds.
+package status
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// Facts are what a pass knows about a cluster at one moment. They are never
+// changed once made.
+type Facts struct {
+	Cluster format.Cluster
+	// Request is the commit that last changed what the cluster should run.
+	Request format.Request
+	Now     time.Time
+	// Trouble is why the cluster as a whole could not be worked on. If there is
+	// any, Seen and Plan are not to be used.
+	Trouble []format.Finding
+	Seen    state.Cluster
+	Plan    plan.Plan
+}
+
+// Compose returns the status for the facts. From the previous one it takes the
+// history, the times at which things began, and under trouble the versions.
+func Compose(previous format.Status, f Facts) format.Status {
+	now := f.Now.UTC().Truncate(time.Second)
+	s := previous
+	s.APIVersion, s.Cluster = format.APIVersion, f.Cluster.Name
+	if f.Request.Revision != "" {
+		s.Revision = f.Request.Revision
+	}
+	if len(f.Trouble) > 0 {
+		s.Phase, s.Summary, s.Next = f.Trouble[0].Reason.Phase(), troubleSummary(f.Trouble), nil
+		// The components' last known failures stay, like their versions.
+		own := slices.DeleteFunc(slices.Clone(previous.Failures), func(f format.Finding) bool { return f.Subject == format.WholeCluster })
+		s.Failures = dated(slices.Concat(f.Trouble, own), previous.Failures, now)
+	} else {
+		s.ID, s.Next = f.Seen.ID, f.Plan.Next
+		s.Kubernetes, s.Pools = versions(previous, f, now)
+		s.Components = map[string]format.ComponentStatus{}
+		for name, standing := range f.Plan.Components {
+			c := format.ComponentStatus{Desired: standing.Desired, Phase: standing.Phase, Message: format.OneLine(standing.Message)}
+			if healthy := f.Seen.Inventories[name].Healthy; healthy != nil {
+				c = c.With(*healthy)
+			}
+			s.Components[name] = c
+		}
+		s.Failures = dated(slices.Concat(f.Plan.Failures, f.Plan.Blockers), previous.Failures, now)
+		s.Warnings = dated(f.Plan.Warnings, previous.Warnings, now)
+		s.Phase, s.Summary = summarize(f)
+	}
+	s.Conditions = conditions(previous.Conditions, s, f, now)
+	return s
+}
+
+// dated gives each finding the time at which it was first reported.
+func dated(findings, previous []format.Finding, now time.Time) []format.Finding {
+	findings = slices.Clone(findings)
+	for i, f := range findings {
+		findings[i].Message = format.OneLine(f.Message)
+		if !f.Since.IsZero() {
+			continue
+		}
+		findings[i].Since = now
+		for _, p := range previous {
+			if p.Subject == f.Subject && p.Reason == f.Reason && !p.Since.IsZero() {
+				findings[i].Since = p.Since
+			}
+		}
+	}
+	return findings
+}
+
+func versions(previous format.Status, f Facts, now time.Time) (format.KubernetesStatus, map[string]format.PoolStatus) {
+	controlPlane, kubelets := groupNodes(f.Cluster, f.Seen.Nodes)
+	k := format.KubernetesStatus{Observed: f.Seen.Kubernetes(), APIServers: f.Seen.APIServers, Kubelets: controlPlane, Since: now}
+	if old := previous.Kubernetes; old.Observed == k.Observed && !old.Since.IsZero() {
+		k.Since = old.Since
+	}
+	pools := map[string]format.PoolStatus{}
+	for name, observed := range kubelets {
+		pool := format.PoolStatus{Observed: observed, Since: now}
+		if old := previous.Pools[name]; slices.Equal(old.Observed, observed) && !old.Since.IsZero() {
+			pool.Since = old.Since
+		}
+		pools[name] = pool
+	}
+	return k, pools
+}
+
+// groupNodes returns the kubelets' versions on the control plane and in each pool.
+func groupNodes(cluster format.Cluster, nodes []state.Node) ([]format.Version, map[string][]format.Version) {
+	const controlPlane = ""
+	groups := []format.Pool{{Selector: cluster.ControlPlane}}
+	if cluster.ControlPlane == "" {
+		groups = []format.Pool{{Selector: "node-role.kubernetes.io/control-plane"}, {Selector: "node-role.kubernetes.io/master"}}
+	}
+	found := map[string][]format.Version{}
+	for _, pool := range cluster.Pools {
+		found[pool.Name] = nil
+	}
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n state.Node) bool { return n.Kubelet.IsZero() })
+	for _, group := range slices.Concat(groups, cluster.Pools, []format.Pool{{Name: "unassigned"}}) {
+		selector, _ := labels.Parse(group.Selector) // checked when the file was read
+		nodes = slices.DeleteFunc(nodes, func(n state.Node) bool {
+			matches := selector.Matches(labels.Set(n.Labels))
+			if matches {
+				found[group.Name] = append(found[group.Name], n.Kubelet)
+			}
+			return matches
+		})
+	}
+	for name := range maps.Keys(found) {
+		found[name] = format.SortVersions(found[name])
+	}
+	own := found[controlPlane]
+	delete(found, controlPlane)
+	return own, found
+}
+
+func conditions(previous []format.Condition, s format.Status, f Facts, now time.Time) []format.Condition {
+	truth := map[bool]string{true: "True", false: "False"}
+	reason, available := string(s.Phase), format.Condition{Type: "Available", Status: "True", Reason: "Healthy"}
+	if len(s.Failures) > 0 {
+		reason = string(s.Failures[0].Reason)
+	} else if s.Next != nil && s.Next.Reason != "" {
+		reason = string(s.Next.Reason)
+	}
+	for name, standing := range f.Plan.Components {
+		// A rollout under way is no outage, and nor is what has never run.
+		if !standing.Health.OK() && standing.Phase != format.PhaseUpgrading && f.Seen.Inventories[name].Healthy != nil {
+			available.Status, available.Reason = "False", string(format.Unhealthy)
+		}
+	}
+	if len(f.Trouble) > 0 {
+		available.Status, available.Reason = "Unknown", reason
+	}
+	ready := s.Phase == format.PhaseCurrent || s.Phase == format.PhasePaused && s.Next == nil && available.Status == "True"
+	all := []format.Condition{
+		{Type: "Ready", Status: truth[ready], Reason: reason},
+		available,
+		{Type: "Progressing", Status: truth[len(f.Trouble) == 0 && len(moving(f.Plan)) > 0], Reason: reason},
+		{Type: "Degraded", Status: truth[s.Phase.Troubled()], Reason: reason},
+	}
+	for i, c := range all {
+		all[i].LastTransitionTime = now
+		for _, p := range previous {
+			if p.Type == c.Type && p.Status == c.Status && !p.LastTransitionTime.IsZero() {
+				all[i].LastTransitionTime = p.LastTransitionTime
+			}
+		}
+	}
+	return all
+}

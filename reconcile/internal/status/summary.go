@@ -1,0 +1,71 @@
+package status
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// summarize gives the cluster's phase, and says in a sentence why.
+func summarize(f Facts) (format.Phase, string) {
+	byPhase := map[format.Phase][]string{}
+	for _, name := range slices.Sorted(maps.Keys(f.Plan.Components)) {
+		phase := f.Plan.Components[name].Phase
+		byPhase[phase] = append(byPhase[phase], name)
+	}
+	waiting, paused, moves := byPhase[format.PhaseWaiting], byPhase[format.PhasePaused], moving(f.Plan)
+	var behind string
+	if len(waiting) > 0 {
+		behind = "; waiting: " + format.List(waiting)
+	}
+
+	for _, phase := range []format.Phase{format.PhaseInvalid, format.PhaseFailed, format.PhaseBlocked} {
+		var troubled []string
+		for _, finding := range slices.Concat(f.Plan.Failures, f.Plan.Blockers) {
+			if finding.Reason.Phase() == phase {
+				troubled = append(troubled, fmt.Sprintf("%s (%s)", finding.Subject.Short(), finding.Reason))
+			}
+		}
+		if len(troubled) > 0 {
+			return phase, fmt.Sprintf("%s: %s%s", phase, format.List(slices.Compact(troubled)), behind)
+		}
+	}
+	switch next := f.Plan.Next; {
+	case len(moves) > 0:
+		return format.PhaseUpgrading, "Working on " + format.List(moves) + behind
+	case f.Cluster.PausedAt != "":
+		return format.PhasePaused, "Paused by " + f.Cluster.PausedAt
+	case next != nil && next.Reason == format.Paused:
+		return format.PhasePaused, "Paused: " + format.List(paused) + behind
+	case len(waiting) > 0:
+		name := waiting[0]
+		if next != nil && slices.Contains(waiting, next.Subject.Short()) {
+			name = next.Subject.Short()
+		}
+		return format.PhaseWaiting, format.OneLine(name + " " + f.Plan.Components[name].Message)
+	case len(paused) > 0:
+		return format.PhaseCurrent, fmt.Sprintf("%s current; paused: %s", format.Count(len(byPhase[format.PhaseCurrent]), "component"), format.List(paused))
+	}
+	return format.PhaseCurrent, format.Count(len(f.Plan.Components), "component") + " current"
+}
+
+// moving describes the steps that are under way or about to be.
+func moving(p plan.Plan) []string {
+	var moves []string
+	for _, step := range p.Steps {
+		if step.Moves() && step.Ready() && !step.Retry {
+			moves = append(moves, format.Move(step.Subject, step.From, step.To.Version))
+		}
+	}
+	return moves
+}
+
+func troubleSummary(trouble []format.Finding) string {
+	if len(trouble) > 1 {
+		return fmt.Sprintf("%s, and %s", trouble[0].Message, format.Count(len(trouble)-1, "more fault"))
+	}
+	return trouble[0].Message
+}

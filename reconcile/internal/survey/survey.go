@@ -1,0 +1,119 @@
+// Package survey gathers what a decision needs: it routes, renders and inspects
+// one cluster. The loop and "upkeep plan" share it, so they decide alike.
+package survey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/upkeep-sh/upkeep/clusters"
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/render"
+	"github.com/upkeep-sh/upkeep/source"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// A Survey is one cluster of one snapshot, ready to be decided on.
+type Survey struct {
+	Snapshot *source.Snapshot
+	Cluster  format.Cluster
+	Seen     state.Cluster
+	Builds   []plan.Build
+	Wanted   *plan.Wanted
+	// rendered has each component's inputs, for finding who asked for it.
+	rendered map[string]render.Output
+}
+
+// A Surveyor takes surveys.
+type Surveyor struct {
+	Renderer *render.Renderer
+	// At opens the commit that a rollback goes back to. Without it none is planned.
+	At func(commit string) (*source.Snapshot, error)
+}
+
+// Live surveys the cluster itself, as just observed.
+func (s Surveyor) Live(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster, conn *clusters.Cluster) (*Survey, error) {
+	survey, err := s.Files(ctx, snapshot, cluster, seen)
+	if err == nil {
+		survey.Seen.Inspection, err = conn.Inspect(ctx, survey.Wanted.Components(), seen.Inventories)
+	}
+	return survey, err
+}
+
+// Files surveys without asking the cluster anything.
+func (s Surveyor) Files(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster) (*Survey, error) {
+	route := plan.Route(cluster, seen)
+	builds, outputs := make([]plan.Build, len(route)), make([]render.Output, len(route))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, c := range route {
+		group.Go(func() (err error) {
+			builds[i], outputs[i], err = s.build(ctx, snapshot, cluster.Name, c, seen)
+			if err == nil && s.At != nil && seen.Journal.Failures[format.ComponentSubject(c.Name)].Rollback == state.RollbackDue {
+				builds[i].Previous, err = s.previous(ctx, cluster.Name, c.Name, seen)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	survey := &Survey{snapshot, cluster, seen, builds, plan.Prepare(cluster, builds, seen), map[string]render.Output{}}
+	for i, c := range route {
+		survey.rendered[c.Name] = outputs[i]
+	}
+	return survey, nil
+}
+
+func (s Surveyor) build(ctx context.Context, snapshot *source.Snapshot, cluster string, c format.Component, seen state.Cluster) (plan.Build, render.Output, error) {
+	b := plan.Build{Component: c, Skipped: c.TracksKubernetes()}
+	if c.Observe != nil || b.Skipped {
+		return b, render.Output{}, nil
+	}
+	output, err := s.Renderer.Render(ctx, snapshot.Files(), render.Request{
+		Root: snapshot.Root(), Component: c.Name, Path: c.Path,
+		Values: render.Values{Cluster: cluster, Version: c.Version.String(), Kubernetes: seen.Kubernetes().Release().String(), Vars: c.Vars},
+	})
+	var fault *render.Error
+	switch {
+	case err == nil:
+		b.Objects, b.Source = output.Objects, output.Source
+	case !errors.As(err, &fault):
+		return b, output, fmt.Errorf("render %s: %w", c.Name, err)
+	case fault.NeedsKubernetes:
+		b.Skipped = true
+	default:
+		b.Failure = &format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.RenderFailed, Message: fault.Message, Remedy: fault.Remedy}
+	}
+	return b, output, nil
+}
+
+// previous renders a component as it was when it was last healthy.
+func (s Surveyor) previous(ctx context.Context, cluster, name string, seen state.Cluster) (*plan.Build, error) {
+	inventory := seen.Inventories[name]
+	if snapshot, err := s.At(inventory.Commit); err == nil {
+		then, _ := snapshot.Cluster(cluster)
+		if c, ok := component(then, name); ok && inventory.Healthy != nil && c.Observe == nil {
+			c.Version = inventory.Healthy.Version
+			b, _, err := s.build(ctx, snapshot, cluster, c, seen)
+			return &b, err
+		}
+	}
+	return &plan.Build{Failure: &format.Finding{
+		Subject: format.ComponentSubject(name), Reason: format.RenderFailed,
+		Message: fmt.Sprintf("%s cannot be rolled back: the repository no longer has its manifests of commit %.12s", name, inventory.Commit),
+		Remedy:  "commit a version that works",
+	}}, nil
+}
+
+func component(cluster format.Cluster, name string) (format.Component, bool) {
+	for _, c := range cluster.Components {
+		if c.Name == name {
+			return c, true
+		}
+	}
+	return format.Component{}, false
+}

@@ -1,0 +1,94 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
+	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/source"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// trouble is what keeps upkeep from the cluster as a whole.
+type trouble []format.Finding
+
+func (t trouble) Error() string { return t[0].Error() }
+
+// look reads Git's newest tip and the cluster afresh.
+func (p *pass) look(ctx context.Context) error {
+	began := time.Now()
+	if err := p.configure(); err != nil {
+		return err
+	}
+	seen, err := p.conn.Observe(ctx)
+	if err != nil {
+		return err
+	}
+	if acted := seen.Journal.Commit; acted != "" && acted != p.vouched && !p.Git.Tip().Contains(acted) {
+		// Someone has acted on a newer commit, or the branch was rewound. Only Git can say which.
+		if err := p.Git.Fetch(ctx); err != nil {
+			return fmt.Errorf("the cluster has seen commit %.12s, which cannot be fetched: %w", acted, err)
+		}
+		p.vouched = acted
+		return p.look(ctx)
+	}
+	p.vouched = seen.Journal.Commit
+
+	tip := p.Git.Tip()
+	recorded, err := tip.Status(p.name)
+	if err != nil && !errors.Is(err, source.ErrNoStatus) {
+		return err
+	}
+	if wrong := plan.Identify(p.cluster, recorded.ID, seen); wrong != nil {
+		return trouble(wrong)
+	}
+	if p.pushed, err = tip.LastEvent(p.name); err != nil {
+		return err
+	}
+	s, err := p.Surveyor.Live(ctx, p.snapshot, p.cluster, seen, p.conn)
+	if err != nil {
+		return err
+	}
+	if p.survey == nil || p.survey.Snapshot.Content() != s.Snapshot.Content() {
+		last, _ := p.Git.At(recorded.Revision) // nil if there is none
+		p.revision = s.Revision(last)
+		p.interrupt(func(a *activity) bool { return len(a.step.Delete) > 0 }) // what it deletes may be wanted again
+	}
+	// Looking at a large cluster takes a while, and must not crowd out the work.
+	p.survey, p.stale, p.worked = s, false, false
+	p.freshUntil = time.Now().Add(min(max(5*time.Second, 10*time.Since(began)), time.Minute))
+	return nil
+}
+
+// configure moves the pass to the newest tip. If that takes the cluster away
+// from it, work in hand finishes on the old one and another pass follows.
+func (p *pass) configure() error {
+	tip := p.Git.Tip()
+	if p.superseded || p.survey != nil && tip.Content() == p.snapshot.Content() {
+		return nil
+	}
+	cluster, exists := tip.Cluster(p.name)
+	if p.survey != nil && (!exists || len(cluster.Faults) > 0 || cluster.Context != p.context) {
+		p.superseded = true
+		return nil
+	}
+	p.snapshot, p.cluster = tip, cluster
+	switch {
+	case !exists:
+		return errUnmanaged
+	case len(cluster.Faults) > 0:
+		p.revision = survey.Culprit(tip, cluster)
+		return trouble(cluster.Faults)
+	case p.conn == nil || p.context != cluster.Context:
+		conn, err := clusters.Connect(p.Kubeconfig, cluster.Context, p.Identity)
+		if err != nil {
+			return err
+		}
+		p.conn, p.context = conn, cluster.Context
+	}
+	return nil
+}

@@ -1,0 +1,294 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters"
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/ledger"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/status"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
+	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/source"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+const (
+	// announceAfter is how long a step may take before its start is committed.
+	announceAfter = 3 * time.Second
+	// grace is how long a stopping pass may take to leave things tidy.
+	grace = 8 * time.Second
+	// mostStumbles is how often in a row a pass tries again to end its steps.
+	mostStumbles = 5
+)
+
+// A pass is one spell of work on a cluster.
+type pass struct {
+	*Worker
+	snapshot *source.Snapshot
+	cluster  format.Cluster
+	revision format.Request
+	vouched  string // the journal's commit, once it is known not to be ahead of ours
+	pushed   int    // the newest event in Git at the last look
+
+	survey     *survey.Survey
+	plan       plan.Plan
+	stale      bool
+	freshUntil time.Time
+	worked     bool // a step has ended since the last look
+
+	running  map[format.Subject]*activity
+	results  chan *activity
+	ended    []*activity // not yet in the journal
+	tried    map[attempt]bool
+	promised map[attempt]bool // retries whose rehearsal gave hope
+
+	locked     bool // another reconciler holds the Lease
+	superseded bool // see configure
+	unjammed   bool
+}
+
+func newPass(w *Worker) *pass {
+	return &pass{
+		Worker: w, stale: true, results: make(chan *activity),
+		running: map[format.Subject]*activity{}, tried: map[attempt]bool{}, promised: map[attempt]bool{},
+	}
+}
+
+// run takes turns until nothing runs and nothing can start.
+func (p *pass) run(ctx context.Context) (status.Facts, error) {
+	poll := time.NewTicker(relay.Interval / 3)
+	defer poll.Stop()
+	var err error
+	for stumbles := 0; ctx.Err() == nil; {
+		var again bool
+		if again, err = p.turn(ctx); err != nil {
+			p.stale, stumbles = true, stumbles+1
+		} else if !again {
+			stumbles = 0
+		}
+		if again {
+			continue
+		}
+		if len(p.running) == 0 && (err == nil || len(p.ended) == 0 || stumbles > mostStumbles) {
+			break
+		}
+		p.wait(ctx, poll.C)
+	}
+	if errors.Is(ctx.Err(), context.Canceled) && p.survey == nil {
+		err = ctx.Err()
+	} else if ctx.Err() != nil && p.survey != nil {
+		err = nil // What was seen before the stop still holds.
+	}
+	p.close(ctx)
+	return p.facts(err)
+}
+
+// turn decides once, and writes to the journal at most once: the steps that
+// have ended and those that start. It reports whether to decide again at once.
+func (p *pass) turn(ctx context.Context) (again bool, err error) {
+	if p.stale {
+		first := p.survey == nil
+		if err := p.look(ctx); err != nil {
+			return false, err
+		}
+		if first && p.survey.Seen.Journal.LastEvent > p.pushed && !p.Git.Unavailable() {
+			// Git has yet to take earlier events. If it refuses them, nothing new may start.
+			p.decide(p.survey.Seen.Journal)
+			p.submit()
+			_ = p.Git.Flush(ctx) // The relay tells of the error, and remembers a refusal.
+		}
+	}
+
+	draft := p.draft(announceAfter)
+	p.decide(draft.Journal)
+	p.interrupt(p.outrun(draft.Journal))
+	starts, rehearsals := p.choose()
+	if len(starts)+len(rehearsals) > 0 && !p.fresh(slices.Concat(starts, rehearsals)) {
+		p.stale = true
+		return true, nil
+	}
+	if !p.locked && !p.superseded {
+		draft.Note(p.plan, p.survey.Seen, func(s format.Subject) bool { return p.running[s] != nil }, p.survey.Request)
+	}
+	var begun []state.Step
+	for _, step := range starts {
+		begun = append(begun, draft.Begin(step, p.Identity, p.survey.Request(step.Subject)))
+	}
+
+	switch err := p.write(ctx, draft); {
+	case errors.Is(err, clusters.ErrLocked):
+		p.locked, p.stale = true, true
+		return true, nil
+	case errors.Is(err, clusters.ErrChanged):
+		p.stale = true
+		return true, nil
+	case err != nil:
+		return p.unjam(ctx), err
+	}
+	for _, step := range begun {
+		p.start(ctx, step)
+	}
+	for _, step := range rehearsals {
+		p.rehearse(ctx, step.Step)
+	}
+	if len(draft.News) > 0 && len(p.running) > 0 {
+		p.decide(draft.Journal)
+		p.submit()
+	}
+	return false, nil
+}
+
+// draft opens the journal with the steps that have ended, and the starts of
+// those that have run for longer than patience.
+func (p *pass) draft(patience time.Duration) *ledger.Draft {
+	draft := ledger.Open(p.survey.Seen.Journal, p.pushed, p.Git.Unavailable(), time.Now())
+	draft.Cluster, draft.Commit = p.name, p.snapshot.Commit()
+	for _, a := range p.ended {
+		draft.End(a.step, a.result, p.Identity)
+	}
+	for _, subject := range slices.Sorted(maps.Keys(p.running)) {
+		if a := p.running[subject]; !a.rehearsal && time.Since(a.began) >= patience && draft.InHand[subject].By == p.Identity {
+			draft.Announce(a.step)
+		}
+	}
+	return draft
+}
+
+func (p *pass) decide(journal state.Journal) {
+	seen, at := p.survey.Seen, plan.Moment{Now: time.Now()}
+	seen.Journal = journal
+	if p.locked {
+		at.Hold = format.Locked
+	} else if p.Git.Unavailable() {
+		at.Hold = format.SourceUnavailable
+	}
+	p.plan = plan.Decide(p.survey.Wanted, seen, at)
+}
+
+// write stores the draft, if it has changed. Only a pass that has lost the Lease
+// writes without it, and then nothing but the ends of its own steps.
+func (p *pass) write(ctx context.Context, draft *ledger.Draft) (err error) {
+	if draft.Changed && !p.locked {
+		var waited bool
+		err = p.conn.Lock(ctx, func(holder string) {
+			waited = true
+			p.say(format.WholeCluster, format.Working, "waiting for the Lease, which "+holder+" holds")
+		})
+		if waited {
+			p.say(format.WholeCluster, format.Idle, "")
+			if err == nil {
+				err = clusters.ErrChanged // The decision has gone stale meanwhile.
+			}
+		}
+	}
+	if draft.Changed && err == nil {
+		draft.Journal, err = p.conn.Record(ctx, draft.Journal)
+	}
+	if err != nil {
+		return err
+	}
+	p.survey.Seen.Journal, p.vouched, p.ended = draft.Journal, draft.Commit, nil
+	for _, e := range draft.News {
+		p.Tell(format.Progress{Cluster: p.name, Subject: e.Subject, Kind: format.Happened, Event: e})
+	}
+	return nil
+}
+
+// unjam makes, ahead of their steps, the changes to webhooks that may be what
+// refuses the journal. It reports whether there were any.
+func (p *pass) unjam(ctx context.Context) (tried bool) {
+	if p.unjammed {
+		return false
+	}
+	p.unjammed = true
+	for _, step := range p.plan.Steps {
+		changes := slices.ContainsFunc(step.Delete, state.Ref.Admits) || slices.ContainsFunc(step.Put, func(m state.Manifest) bool { return m.Admits() })
+		if changes && step.Wait == "" && !step.Blocked {
+			p.say(step.Subject, format.Notice, "the journal cannot be written, so the admission changes of "+step.Subject.Short()+" go first")
+			if err := p.conn.Unjam(ctx, step.Step); err != nil {
+				p.say(step.Subject, format.Warning, err.Error())
+			}
+			tried = true
+		}
+	}
+	return tried
+}
+
+// wait blocks until there is something new to decide on.
+func (p *pass) wait(ctx context.Context, poll <-chan time.Time) {
+	for {
+		select {
+		case <-ctx.Done():
+		case a := <-p.results:
+			p.collect(a)
+		case <-p.ticks:
+			p.stale, p.unjammed = true, false
+			clear(p.tried)
+		case <-poll:
+			if p.slow(relay.Interval) {
+				p.Git.Refresh()
+			}
+			p.stale = p.stale || !p.superseded && p.Git.Tip().Content() != p.snapshot.Content()
+			if !p.stale && !p.draft(announceAfter).Changed {
+				continue
+			}
+		}
+		return
+	}
+}
+
+// close stops what still runs, leaving it in hand for a successor, and frees the Lease.
+func (p *pass) close(ctx context.Context) {
+	if p.survey == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	if len(p.running)+len(p.ended) > 0 {
+		unfinished := maps.Clone(p.running)
+		p.interrupt(func(*activity) bool { return true })
+		for len(p.running) > 0 {
+			p.collect(<-p.results)
+		}
+		p.running = unfinished
+		// Should this fail, the successor finds the steps in hand and ends them.
+		_ = p.write(ctx, p.draft(0))
+		p.decide(p.survey.Seen.Journal)
+	}
+	p.conn.Unlock(ctx)
+}
+
+func (p *pass) submit() {
+	facts, _ := p.facts(nil)
+	p.Git.Submit(facts)
+}
+
+// facts sums the pass up, given the error that ended it.
+func (p *pass) facts(err error) (status.Facts, error) {
+	facts := status.Facts{Cluster: p.cluster, Request: p.revision, Now: time.Now()}
+	var (
+		findings trouble
+		finding  format.Finding
+	)
+	switch {
+	case errors.As(err, &findings):
+		facts.Trouble = findings
+	case errors.As(err, &finding):
+		facts.Trouble = []format.Finding{finding}
+	case err != nil:
+		return facts, err
+	case p.survey == nil:
+		return facts, context.Canceled
+	default:
+		// The relay reads these later, while the pass goes on changing its own.
+		facts.Seen, facts.Plan = p.survey.Seen, p.plan
+		facts.Seen.Inventories, facts.Seen.Inspection = maps.Clone(facts.Seen.Inventories), state.Inspection{}
+	}
+	return facts, nil
+}

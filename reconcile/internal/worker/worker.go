@@ -1,0 +1,134 @@
+// Package worker keeps one cluster in step with Git.
+//
+// Start at [Worker.Pass]. One goroutine owns all of a pass's state and every
+// write to the journal; steps run beside it and send their results back.
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/status"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// Shared is what all workers have in common.
+type Shared struct {
+	Git        *relay.Relay
+	Surveyor   survey.Surveyor
+	Kubeconfig string
+	// Identity is this reconciler's name in journals and Leases.
+	Identity string
+	// Patience is how long a cluster may be unreachable before that is committed.
+	Patience time.Duration
+	Tell     func(format.Progress)
+}
+
+// A Worker looks after one cluster, one pass at a time.
+type Worker struct {
+	*Shared
+	name  string
+	ticks chan struct{}
+
+	conn      *clusters.Cluster
+	context   string // the kubeconfig context of conn
+	awaySince time.Time
+	backoffs  map[format.Subject]backoff
+	lastWord  string
+}
+
+// A backoff spaces out the tries of a step that has failed.
+type backoff struct {
+	inputs string
+	pause  time.Duration
+	until  time.Time
+}
+
+// New returns a worker for the named cluster.
+func New(shared *Shared, name string) *Worker {
+	return &Worker{Shared: shared, name: name, ticks: make(chan struct{}, 1), backoffs: map[format.Subject]backoff{}}
+}
+
+// Tick asks [Worker.Serve] for a pass, or a pass under way to look again.
+func (w *Worker) Tick() {
+	select {
+	case w.ticks <- struct{}{}:
+	default:
+	}
+}
+
+// Serve makes a pass for each tick until ctx ends.
+func (w *Worker) Serve(ctx context.Context) {
+	var sooner <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.ticks:
+		case <-sooner:
+		}
+		s, err := w.Pass(ctx)
+		if ctx.Err() != nil || errors.Is(err, errUnmanaged) {
+			continue
+		}
+		word := string(s.Phase) + ": " + s.Summary
+		if err != nil {
+			word = err.Error()
+		}
+		if word != w.lastWord {
+			w.lastWord = word
+			if err != nil || s.Phase.Troubled() {
+				w.say(format.WholeCluster, format.Warning, word)
+			} else {
+				w.say(format.WholeCluster, format.Notice, word)
+			}
+		}
+		if sooner = nil; !w.awaySince.IsZero() && time.Since(w.awaySince) < 2*w.Patience {
+			sooner = time.After(w.Patience / 4) // so that it is recorded on time, whatever the schedule
+		}
+	}
+}
+
+var errUnmanaged = errors.New("its file has been deleted")
+
+// Pass works until the cluster is current, must wait or has failed, submits its
+// status, and returns it. An error means that there is nothing new to say of the cluster.
+func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
+	for {
+		p := newPass(w)
+		facts, err := p.run(ctx)
+		if p.superseded && ctx.Err() == nil {
+			continue
+		}
+		previous, _ := w.Git.Tip().Status(w.name)
+		if err != nil {
+			return previous, err
+		}
+		// The holder of the Lease speaks for the cluster.
+		if w.lasting(facts) && !p.locked {
+			w.Git.Submit(facts)
+		}
+		return status.Compose(previous, facts), nil
+	}
+}
+
+// lasting keeps a short outage out of Git.
+func (w *Worker) lasting(facts status.Facts) bool {
+	if len(facts.Trouble) == 0 || facts.Trouble[0].Reason != format.Unreachable {
+		w.awaySince = time.Time{}
+		return true
+	}
+	w.conn = nil // The kubeconfig may have been mended by the next pass.
+	if w.awaySince.IsZero() {
+		w.awaySince = facts.Now
+	}
+	return facts.Now.Sub(w.awaySince) >= w.Patience
+}
+
+func (w *Worker) say(subject format.Subject, kind format.ProgressKind, text string) {
+	w.Tell(format.Progress{Cluster: w.name, Subject: subject, Kind: kind, Text: text})
+}

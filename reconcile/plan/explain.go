@@ -1,0 +1,103 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// standing sums a verdict up for the status file.
+func (d *decision) standing(v *verdict) Standing {
+	s := Standing{Desired: v.desired, Health: v.health, Phase: format.PhaseWaiting}
+	step := v.step
+	if step != nil && step.Action == state.Tidy {
+		step = nil
+	}
+	switch {
+	case len(v.blockers) > 0:
+		s.Phase = v.blockers[0].Reason.Phase()
+	case v.failure != nil:
+		s.Phase = format.PhaseFailed
+	case v.pausedAt != "" && (step == nil || step.Wait == format.Paused):
+		s.Phase, s.Message = format.PhasePaused, "paused by "+v.pausedAt
+	case v.external != "":
+		s.Message = "waits for " + v.external
+	case step == nil:
+		s.Phase, s.Message = format.PhaseCurrent, v.health.Note
+	case step.Wait == format.SourceUnavailable:
+		s.Message = "waits for Git to answer and take upkeep's commits"
+	case step.Wait == format.Locked:
+		s.Message = "waits for another upkeep, which holds the Lease"
+	case step.Action == state.Await:
+		s.Message = "waits for its health to return"
+	case !step.Moves():
+		s.Phase = format.PhaseCurrent
+	case len(step.After) > 0:
+		var names []string
+		for _, cause := range d.causes(v) {
+			names = append(names, cause.name)
+		}
+		s.Message = "waits for " + format.List(names)
+	default:
+		s.Phase = format.PhaseUpgrading
+	}
+	return s
+}
+
+// causes are the components at the head of the queue that v stands in.
+func (d *decision) causes(v *verdict) []*verdict {
+	var heads []*verdict
+	visited := map[format.Subject]bool{}
+	for queue := slices.Clone(v.step.After); len(queue) > 0; queue = queue[1:] {
+		if visited[queue[0]] {
+			continue
+		}
+		visited[queue[0]] = true
+		if other := d.verdicts[queue[0].Short()]; other.step != nil && len(other.step.After) > 0 && len(other.blockers) == 0 {
+			queue = append(queue, other.step.After...)
+		} else {
+			heads = append(heads, other)
+		}
+	}
+	return heads
+}
+
+// next describes v's step if it has yet to start.
+func (d *decision) next(v *verdict) *format.Next {
+	switch {
+	case v.step != nil && v.step.Wait == format.Locked:
+	case v.step == nil || !v.step.Moves() || v.inHand:
+		if v.external == "" {
+			return nil
+		}
+		return &format.Next{Subject: v.subject(), Reason: format.WaitingForExternal}
+	}
+	next := &format.Next{Subject: v.subject(), Reason: v.step.Wait}
+	for _, subject := range v.step.After {
+		// A paused component that is unwell has no step to speak for it.
+		if other := d.verdicts[subject.Short()]; other.pausedAt != "" && !other.inHand {
+			next.Reason = format.Paused
+		}
+	}
+	return next
+}
+
+// warnings reports drift that no step is about to put back.
+func (d *decision) warnings(v *verdict) []format.Finding {
+	if len(v.drifted) == 0 || v.step != nil && v.step.Ready() && len(v.blockers) == 0 && !v.step.Retry {
+		return nil
+	}
+	remedy := "it is put back once the waiting change to " + v.name + " goes through"
+	switch {
+	case v.pausedAt != "":
+		remedy = "end the pause to have it put back, or copy the change into Git first"
+	case v.step != nil && v.step.Action == state.Repair:
+		remedy = "upkeep puts it back as soon as it can"
+	}
+	return []format.Finding{{
+		Subject: v.subject(), Reason: format.Drifted, Remedy: remedy,
+		Message: fmt.Sprintf("changed or deleted outside Git: %s", format.List(state.Names(v.drifted))),
+	}}
+}

@@ -1,0 +1,209 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// A need is a Namespace or a kind that must exist before an object can.
+type need struct {
+	namespace string
+	kind      schema.GroupKind
+}
+
+func (n need) String() string {
+	if n.namespace != "" {
+		return "Namespace " + n.namespace
+	}
+	return "the CRD of " + n.kind.Kind
+}
+
+// order works out which components come before which, and sorts them.
+func (w *Wanted) order() {
+	w.findNeeds()
+	for _, c := range w.components {
+		c.before = map[string]bool{}
+		for _, other := range w.components {
+			if other.Stage.Rank() < c.Stage.Rank() {
+				c.before[other.Name] = true
+			}
+		}
+	}
+	for _, c := range w.components {
+		for _, name := range c.DependsOn {
+			w.link(w.byName[name], c)
+		}
+	}
+	// What people wrote down has gone first, so it wins over what is inferred.
+	for _, c := range w.components {
+		for _, n := range c.needs {
+			w.link(w.provider(c, n), c)
+		}
+	}
+	slices.SortStableFunc(w.components, func(a, b *component) int { return len(a.before) - len(b.before) })
+}
+
+func (w *Wanted) findNeeds() {
+	w.providers, w.used = map[need][]string{}, map[need]bool{}
+	for _, c := range w.components {
+		for _, m := range c.Manifests {
+			if kind, _, ok := m.Defines(); ok {
+				w.providers[need{kind: kind}] = append(w.providers[need{kind: kind}], c.Name)
+			} else if m.GroupKind() == state.NamespaceKind {
+				w.providers[need{namespace: m.Name}] = append(w.providers[need{namespace: m.Name}], c.Name)
+			}
+		}
+	}
+	for _, c := range w.components {
+		for _, m := range c.Manifests {
+			for _, n := range []need{{namespace: m.Namespace}, {kind: m.GroupKind()}} {
+				w.used[n] = true
+				if by := w.providers[n]; len(by) > 0 && !slices.Contains(by, c.Name) && !slices.Contains(c.needs, n) {
+					c.needs = append(c.needs, n)
+				}
+			}
+		}
+	}
+}
+
+// provider picks the component that c gets n from: one that can go first, if any can.
+func (w *Wanted) provider(c *component, n need) *component {
+	names := w.providers[n]
+	return w.byName[names[max(0, slices.IndexFunc(names, func(name string) bool { return !w.byName[name].before[c.Name] }))]]
+}
+
+// link puts first before second, unless it already comes after.
+func (w *Wanted) link(first, second *component) {
+	if first == nil || first == second || first.before[second.Name] || second.before[first.Name] {
+		return
+	}
+	for _, c := range w.components {
+		if c == second || c.before[second.Name] {
+			c.before[first.Name] = true
+			maps.Copy(c.before, first.before)
+		}
+	}
+}
+
+// lacks reports whether the cluster is known not to have n yet.
+func (d *decision) lacks(c *component, n need) bool {
+	if !d.seen.Live {
+		return d.seen.Inventories[d.provider(c, n).Name].Healthy == nil
+	}
+	if n.namespace != "" {
+		_, exists := d.seen.Objects[state.Ref{Kind: "Namespace", Name: n.namespace}]
+		return !exists
+	}
+	_, served := d.seen.Namespaced[n.kind]
+	return !served
+}
+
+// deadlocks finds what c needs from a component that would wait for c for ever.
+func (d *decision) deadlocks(c *component) []format.Finding {
+	var found []format.Finding
+	for _, n := range c.needs {
+		if from := d.provider(c, n); d.seen.Live && from.before[c.Name] && d.lacks(c, n) && n.namespace != cmp.Or(c.Namespace, "-") {
+			found = append(found, format.Finding{
+				Subject: format.ComponentSubject(c.Name), Reason: format.InvalidConfig,
+				Message: fmt.Sprintf("%s needs %s from %s, which comes after it", c.Name, n, from.Name),
+				Remedy:  "change their stages or dependsOn, or move that definition into a component of its own",
+			})
+		}
+	}
+	return found
+}
+
+// inOrder sets what each step comes after and sorts the verdicts: first the
+// components that go back, last one first; then the others; then removals.
+func (d *decision) inOrder() []*verdict {
+	var back, forward []*verdict
+	for _, c := range d.components {
+		if v := d.verdicts[c.Name]; d.goesBack(c) {
+			back = append(back, v)
+		} else {
+			forward = append(forward, v)
+		}
+		d.sequence(c)
+	}
+	slices.Reverse(back)
+	return slices.Concat(back, forward, d.removals())
+}
+
+func (d *decision) goesBack(c *component) bool {
+	s := d.verdicts[c.Name].step
+	return s != nil && s.Action == state.Apply && s.To.Version.Less(s.From) &&
+		!slices.ContainsFunc(c.needs, func(n need) bool { return d.lacks(c, n) })
+}
+
+func (d *decision) sequence(c *component) {
+	v := d.verdicts[c.Name]
+	if v.step == nil || v.step.Action != state.Apply || v.inHand || d.seen.Live && v.step.Inventory.Applied == c.target && len(v.step.Put)+len(v.step.Delete) == 0 {
+		return
+	}
+	back := d.goesBack(c)
+	for _, other := range d.components {
+		o := d.verdicts[other.Name]
+		var waits bool
+		switch {
+		case o.settled():
+		case v.unwell:
+			// A fix can always land: it waits only for what it cannot be applied without.
+			waits = c.before[other.Name] && slices.ContainsFunc(c.needs, func(n need) bool { return d.provider(c, n) == other && d.lacks(c, n) })
+		case back:
+			waits = other.before[c.Name] && d.goesBack(other) || c.before[other.Name] && (o.step == nil || !o.step.Moves())
+		default:
+			waits = c.before[other.Name]
+		}
+		if waits {
+			v.step.After = append(v.step.After, o.subject())
+		}
+	}
+}
+
+// removals orders the components that are leaving: dependants and later stages first.
+func (d *decision) removals() []*verdict {
+	var leaving []*verdict
+	placed := map[string]bool{}
+	names := sortedKeys(d.verdicts)
+	var place func(name string)
+	place = func(name string) {
+		if placed[name] || d.byName[name] != nil {
+			return
+		}
+		placed[name] = true
+		v, own := d.verdicts[name], d.seen.Inventories[name]
+		var after []format.Subject
+		for _, other := range names {
+			theirs := d.seen.Inventories[other]
+			if d.byName[other] == nil && (slices.Contains(theirs.DependsOn, name) || theirs.Stage.Rank() > own.Stage.Rank()) {
+				// Inventories from different commits can form a cycle; an unplaced one closes it.
+				if place(other); slices.Contains(leaving, d.verdicts[other]) {
+					after = append(after, format.ComponentSubject(other))
+				}
+			}
+		}
+		for _, c := range d.components {
+			// Its replacement, and whatever has stopped relying on it, go first.
+			o := d.verdicts[c.Name]
+			relied := slices.Contains(d.seen.Inventories[c.Name].DependsOn, name) && !o.settled()
+			if relied || o.step != nil && o.step.Action == state.Apply && o.step.Ready() && len(o.blockers) == 0 && !o.step.Retry {
+				after = append(after, o.subject())
+			}
+		}
+		if !v.inHand && !v.unwell {
+			v.step.After = slices.Compact(slices.Sorted(slices.Values(append(v.step.After, after...))))
+		}
+		leaving = append(leaving, v)
+	}
+	for _, name := range names {
+		place(name)
+	}
+	return leaving
+}

@@ -1,0 +1,180 @@
+// Package plan decides what a cluster needs. It is pure: what is wanted and
+// what was seen go in; steps, findings and waits come out. The loop acts on the
+// same [Plan] that "upkeep plan" prints.
+//
+// The three calls follow the flow of a pass: [Route] chooses versions to
+// render, [Prepare] turns the renders into objects to look for, and [Decide]
+// compares them with what was found.
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// A Plan is the decision for one cluster.
+type Plan struct {
+	// Steps are in an order in which they could run one after another.
+	Steps []Step
+	// Blockers keep a subject from starting; they include failed renders.
+	Blockers []format.Finding
+	// Failures are those of earlier steps that still stand.
+	Failures []format.Finding
+	Warnings []format.Finding
+	// Unchecked are the blockers that cannot be ruled out without the cluster.
+	Unchecked []format.Reason
+	Next      *format.Next
+	// Components includes those that are yet to be removed.
+	Components map[string]Standing
+}
+
+// A Step is a piece of work and what holds it back.
+type Step struct {
+	state.Step
+	// After are the subjects that must be healthy at their new version first.
+	After []format.Subject
+	// Wait is why the step may not start, other steps aside.
+	Wait    format.Reason
+	Blocked bool
+	// Retry means that the same step has failed before.
+	Retry bool
+}
+
+// Ready reports whether the step may start now.
+func (s Step) Ready() bool { return len(s.After) == 0 && s.Wait == "" && !s.Blocked }
+
+// Moves reports whether the step takes its subject to another version or
+// source, as opposed to keeping it where it is.
+func (s Step) Moves() bool {
+	return s.Action == state.Apply || s.Action == state.Remove || s.Action == state.Rollback
+}
+
+// A Standing is where a component stands.
+type Standing struct {
+	Desired format.Version
+	Phase   format.Phase
+	// Message says what it waits for, or what else is worth knowing.
+	Message string
+	Health  state.Health
+}
+
+// A Moment is the circumstances of a decision.
+type Moment struct {
+	Now time.Time
+	// Hold is SourceUnavailable or Locked, if either applies.
+	Hold format.Reason
+}
+
+// Decide works out what the cluster needs next.
+func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
+	d := newDecision(w, seen, at)
+	var p Plan
+	if !seen.Live {
+		p.Unchecked = []format.Reason{format.Conflict, format.UnsafePrune}
+		if seen.Kubernetes().IsZero() && slices.ContainsFunc(w.components, func(c *component) bool { return len(c.Versions) > 0 }) {
+			p.Unchecked = append(p.Unchecked, format.Incompatible)
+		}
+	}
+	p.Components = map[string]Standing{}
+	for _, v := range d.inOrder() {
+		p.Components[v.name] = d.standing(v)
+		p.Blockers = append(p.Blockers, v.blockers...)
+		if v.failure != nil {
+			p.Failures = append(p.Failures, *v.failure)
+		}
+		p.Warnings = append(p.Warnings, d.warnings(v)...)
+		if v.step != nil {
+			v.step.Blocked = len(v.blockers) > 0
+			p.Steps = append(p.Steps, *v.step)
+		}
+		p.Next = earlier(p.Next, d.next(v))
+	}
+	return p
+}
+
+// waits are the reasons for waiting, of which the first that applies is given.
+var waits = []format.Reason{format.Paused, format.SourceUnavailable, format.Locked, format.WaitingForExternal, ""}
+
+func earlier(a, b *format.Next) *format.Next {
+	if a == nil || b != nil && slices.Index(waits, b.Reason) < slices.Index(waits, a.Reason) {
+		return b
+	}
+	return a
+}
+
+// A decision is the working state of one call of Decide.
+type decision struct {
+	*Wanted
+	Moment
+	seen state.Cluster
+	// listed has every inventory's entries for an object.
+	listed   map[state.Ref][]listing
+	verdicts map[string]*verdict
+}
+
+type listing struct {
+	component string
+	*state.Entry
+}
+
+// A verdict is what one component needs, first on its own and then in order.
+type verdict struct {
+	name     string
+	desired  format.Version
+	pausedAt string
+	step     *Step
+	blockers []format.Finding
+	failure  *format.Finding
+	health   state.Health
+	// unwell means that something the component already runs is unhealthy.
+	unwell  bool
+	drifted []state.Ref
+	// external says what the component waits for another tool to do.
+	external string
+	// inHand means that the step has started, and may finish whatever happens.
+	inHand bool
+}
+
+// settled reports whether the component is healthy at its desired version.
+func (v *verdict) settled() bool {
+	idle := v.step == nil || v.step.Action == state.Tidy || v.step.Action == state.Observe
+	return idle && len(v.blockers) == 0 && v.failure == nil && v.external == "" && v.health.OK()
+}
+
+func (v *verdict) subject() format.Subject { return format.ComponentSubject(v.name) }
+
+func newDecision(w *Wanted, seen state.Cluster, at Moment) *decision {
+	d := &decision{Wanted: w, Moment: at, seen: seen, listed: make(map[state.Ref][]listing, len(w.claims)), verdicts: map[string]*verdict{}}
+	for name, inventory := range seen.Inventories {
+		for i := range inventory.Entries {
+			entry := &inventory.Entries[i]
+			d.listed[entry.Ref] = append(d.listed[entry.Ref], listing{name, entry})
+		}
+	}
+	for _, c := range w.components {
+		if c.Observe != nil {
+			d.verdicts[c.Name] = d.observed(c)
+		} else {
+			d.verdicts[c.Name] = d.managed(c)
+		}
+	}
+	for name, inventory := range seen.Inventories {
+		if d.verdicts[name] == nil {
+			d.verdicts[name] = d.removed(inventory)
+		}
+	}
+	for subject, hand := range seen.Journal.InHand {
+		// A removal that died after deleting its inventory still owes its event.
+		if name := subject.Short(); hand.Action == state.Remove && d.verdicts[name] == nil {
+			d.verdicts[name] = d.removed(state.Inventory{Component: name})
+		}
+	}
+	for _, v := range d.verdicts {
+		d.accept(v)
+		d.gate(v)
+	}
+	return d
+}

@@ -1,0 +1,120 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// prune fills in which of the inventory's entries the step deletes or forgets,
+// among those that it may touch and does not render. It returns the blockers,
+// and the components that other entries have to wait for.
+func (d *decision) prune(step *Step, deletes bool, mayTouch func(state.Entry) bool) (unsafe []format.Finding, waitFor []string) {
+	name := step.Component.Name
+	rendered := make(map[state.Ref]bool, len(step.Component.Manifests))
+	for _, m := range step.Component.Manifests {
+		rendered[m.Ref] = true
+	}
+	for _, entry := range step.Inventory.Entries {
+		if rendered[entry.Ref] || !mayTouch(entry) {
+			continue
+		}
+		live, exists := d.seen.Objects[entry.Ref]
+		var heirs []string
+		for _, c := range d.claims[entry.Ref] {
+			if c.component != name {
+				heirs = append(heirs, c.component)
+			}
+		}
+		switch {
+		case slices.ContainsFunc(heirs, func(heir string) bool { return d.entry(heir, entry.Ref) != nil }):
+			step.Forget = append(step.Forget, entry.Ref)
+		case len(heirs) > 0:
+			// Some inventory has to list it at every moment, or it could be orphaned.
+			waitFor = append(waitFor, heirs...)
+		case !deletes || !exists || !ours(entry, live) || d.indispensable(entry.Ref):
+			step.Forget = append(step.Forget, entry.Ref)
+		case len(d.incomplete) > 0:
+			// It may have moved into a component that failed to render.
+			waitFor = append(waitFor, d.incomplete...)
+		default:
+			step.Delete, step.Live[entry.Ref] = append(step.Delete, entry.Ref), live
+		}
+	}
+	return d.unsafe(step, deletes), slices.Compact(slices.Sorted(slices.Values(waitFor)))
+}
+
+// ours reports whether the live object is the one that upkeep put there, and
+// nobody has claimed it since.
+func ours(entry state.Entry, live state.Object) bool {
+	if live.Unknown {
+		return true // The delete will fail and say why; forgetting it would orphan it.
+	}
+	// An entry has no UID if upkeep died while creating the object.
+	same := entry.UID == live.UID || entry.UID == "" && live.Fingerprint != ""
+	return same && !live.Keep && (live.Owner == "" || live.Owner == entry.Owner || entry.UID == "")
+}
+
+// indispensable reports whether deleting the object would take along something
+// that a component still renders, or that the cluster cannot do without.
+func (d *decision) indispensable(ref state.Ref) bool {
+	switch ref.GroupKind() {
+	case state.NamespaceKind:
+		return d.used[need{namespace: ref.Name}] ||
+			slices.Contains([]string{state.Namespace, "default", "kube-system", "kube-public", "kube-node-lease"}, ref.Name)
+	case state.CRDKind:
+		kind := d.seen.Objects[ref].Defines
+		return kind != schema.GroupKind{} && d.used[need{kind: kind}]
+	}
+	return false
+}
+
+func (d *decision) unsafe(step *Step, deletes bool) []format.Finding {
+	name := step.Component.Name
+	empty := step.Action == state.Apply && len(step.Component.Manifests) == 0 && !slices.Contains(d.incomplete, name)
+	precious := slices.DeleteFunc(slices.Clone(step.Delete), func(ref state.Ref) bool { return !ref.HoldsData() })
+	finding := format.Finding{Subject: step.Subject, Reason: format.UnsafePrune}
+	switch {
+	case empty && (len(step.Delete) > 0 || !d.seen.Live && deletes && step.Inventory.Healthy != nil):
+		finding.Message = name + " renders nothing, so all that it runs would be deleted"
+		finding.Remedy = "restore its manifests, or take it out of the cluster's components; or " + d.toAccept(format.UnsafePrune, step)
+	case len(precious) > 0:
+		verb := "changing"
+		if step.Action == state.Remove {
+			verb = "removing"
+		}
+		finding.Message = fmt.Sprintf("%s %s would delete %s, with all the data inside", verb, name, format.List(state.Names(precious)))
+		finding.Remedy = "to keep an object, annotate it upkeep.sh/prune=disabled; to delete it, " + d.toAccept(format.UnsafePrune, step)
+	default:
+		return nil
+	}
+	return []format.Finding{finding}
+}
+
+// removed judges a component that has an inventory and is no longer wanted.
+func (d *decision) removed(inventory state.Inventory) *verdict {
+	c := format.Component{Name: inventory.Component, Settings: format.Settings{Prune: true, Timeout: 5 * time.Minute}}
+	if i := slices.IndexFunc(d.cluster.Disabled, func(off format.Component) bool { return off.Name == c.Name }); i >= 0 {
+		c = d.cluster.Disabled[i]
+		c.Version = format.Version{}
+	}
+	v := d.newVerdict(c, inventory)
+	step := d.newStep(&component{Component: state.Component{Component: c}, inputs: strings.ToLower(string(state.Remove))}, inventory)
+	step.Action = state.Remove
+	var waitFor []string
+	v.blockers, waitFor = d.prune(step, inventory.Prune && c.Prune, func(state.Entry) bool { return true })
+	for _, name := range waitFor {
+		step.After = append(step.After, format.ComponentSubject(name))
+	}
+	if failure, ok := d.seen.Journal.Failures[v.subject()]; ok && failure.Inputs == step.Inputs {
+		v.failure, step.Retry = &failure.Finding, true
+	}
+	v.step, v.drifted = step, nil
+	return v
+}

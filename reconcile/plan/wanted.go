@@ -1,0 +1,173 @@
+package plan
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// Route returns the cluster's components at the versions to render them at.
+func Route(cluster format.Cluster, seen state.Cluster) []format.Component {
+	route := make([]format.Component, len(cluster.Components))
+	for i, c := range cluster.Components {
+		if running := seen.Kubernetes(); c.TracksKubernetes() && !running.IsZero() {
+			c.Version = running.Release()
+		}
+		route[i] = c
+	}
+	return route
+}
+
+// A Build is a component of the route and what rendering it gave.
+type Build struct {
+	format.Component
+	Objects []*unstructured.Unstructured
+	// Source is the digest of the render's inputs.
+	Source  string
+	Failure *format.Finding
+	// Skipped means that it cannot be rendered until the cluster has been seen.
+	Skipped bool
+	// Previous is the last healthy revision, needed only while a rollback is due.
+	Previous *Build
+}
+
+// Wanted is everything that Git asks of a cluster, in the form that [Decide] needs.
+type Wanted struct {
+	cluster    format.Cluster
+	components []*component // in order
+	byName     map[string]*component
+	// claims says which components render each object.
+	claims map[state.Ref][]claim
+	// providers says which component defines each Namespace and custom kind,
+	// and used has those that some manifest needs.
+	providers map[need][]string
+	used      map[need]bool
+	// incomplete names the components whose objects are not known.
+	incomplete []string
+}
+
+type claim struct {
+	component string
+	manifest  state.Manifest
+}
+
+type component struct {
+	state.Component
+	target   state.Target
+	inputs   string
+	failure  *format.Finding
+	previous *component
+	needs    []need
+	// before has every component that comes earlier, directly or not.
+	before map[string]bool
+}
+
+// Prepare gives each rendered object its identity, and the components their order.
+func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted {
+	w := &Wanted{cluster: cluster, byName: map[string]*component{}, claims: map[state.Ref][]claim{}}
+	scopes := newScopes(builds, seen.Namespaced)
+	for _, b := range builds {
+		c := newComponent(b, scopes)
+		w.components = append(w.components, c)
+		w.byName[c.Name] = c
+		if b.Failure != nil || b.Skipped {
+			w.incomplete = append(w.incomplete, c.Name)
+		}
+		for _, m := range c.Manifests {
+			w.claims[m.Ref] = append(w.claims[m.Ref], claim{c.Name, m})
+		}
+	}
+	w.order()
+	return w
+}
+
+// Components returns what has to be looked for in the cluster.
+func (w *Wanted) Components() []state.Component {
+	var all []state.Component
+	for _, c := range w.components {
+		all = append(all, c.Component)
+		if c.previous != nil {
+			all = append(all, c.previous.Component)
+		}
+	}
+	return all
+}
+
+func newComponent(b Build, scopes scopes) *component {
+	c := &component{Component: state.Component{Component: b.Component}, failure: b.Failure}
+	c.target.Version = b.Version
+	if b.Observe == nil {
+		c.target.Source = digest([]string{b.Source, b.Namespace})
+	}
+	c.inputs = digest(struct {
+		Target   state.Target
+		Timeout  int64
+		Rollback bool
+		Health   []format.HealthRule
+		Observe  *format.Observe
+	}{c.target, int64(b.Timeout), b.Rollback, b.Health, b.Observe})
+	if b.Previous != nil {
+		c.previous = newComponent(*b.Previous, scopes)
+	}
+	for _, body := range b.Objects {
+		kind := body.GroupVersionKind().GroupKind()
+		ref := state.Ref{Group: kind.Group, Kind: kind.Kind, Name: body.GetName()}
+		if scopes.namespaced(kind) {
+			ref.Namespace = cmp.Or(body.GetNamespace(), b.Namespace, "default")
+		}
+		c.Manifests = append(c.Manifests, state.Manifest{Ref: ref, Digest: digest(body.Object), Body: body})
+	}
+	return c
+}
+
+func digest[T any](value T) string {
+	hash := sha256.New()
+	if err := json.NewEncoder(hash).Encode(value); err != nil {
+		fmt.Fprint(hash, value) // YAML has numbers that JSON lacks; the API server will say so.
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:12])
+}
+
+// scopes says which kinds live in a namespace.
+type scopes struct{ served, defined map[schema.GroupKind]bool }
+
+func newScopes(builds []Build, served map[schema.GroupKind]bool) scopes {
+	s := scopes{served, map[schema.GroupKind]bool{}}
+	for _, b := range builds {
+		for _, body := range b.Objects {
+			m := state.Manifest{Ref: state.Ref{Group: body.GroupVersionKind().Group, Kind: body.GetKind()}, Body: body}
+			if kind, namespaced, ok := m.Defines(); ok {
+				s.defined[kind] = namespaced
+			}
+		}
+	}
+	return s
+}
+
+func (s scopes) namespaced(kind schema.GroupKind) bool {
+	if namespaced, ok := s.served[kind]; ok {
+		return namespaced
+	}
+	if namespaced, ok := s.defined[kind]; ok {
+		return namespaced
+	}
+	return !clusterWide[kind.Kind]
+}
+
+// clusterWide stands in for discovery when planning without the cluster.
+var clusterWide = map[string]bool{
+	"APIService": true, "CSIDriver": true, "ClusterRole": true, "ClusterRoleBinding": true,
+	"CustomResourceDefinition": true, "DeviceClass": true, "FlowSchema": true, "IngressClass": true,
+	"MutatingAdmissionPolicy": true, "MutatingAdmissionPolicyBinding": true, "MutatingWebhookConfiguration": true,
+	"Namespace": true, "Node": true, "PersistentVolume": true, "PodSecurityPolicy": true, "PriorityClass": true,
+	"PriorityLevelConfiguration": true, "RuntimeClass": true, "StorageClass": true, "ValidatingAdmissionPolicy": true,
+	"ValidatingAdmissionPolicyBinding": true, "ValidatingWebhookConfiguration": true, "VolumeAttributesClass": true,
+}

@@ -1,0 +1,172 @@
+// Package reconcile moves clusters toward what is committed in Git.
+//
+// Start at [Once]; [Run] repeats it on a schedule. Each cluster has a worker
+// (internal/worker) that looks, has package plan decide, acts and journals,
+// while internal/relay commits what the workers report. [Preview] takes the same
+// decision without acting.
+//
+// A pass may stop anywhere: every step is safe to repeat. A cluster that
+// already matches Git receives no writes, and causes no commit.
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/worker"
+	"github.com/upkeep-sh/upkeep/render"
+	"github.com/upkeep-sh/upkeep/source"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// Options are what all entry points take.
+type Options struct {
+	Source source.Options
+	// Clusters and Selector narrow the fleet; both may be empty.
+	Clusters []string
+	Selector string
+	// Kubeconfig is a file; empty means $KUBECONFIG, then ~/.kube/config.
+	Kubeconfig       string
+	AllowRemoteBases bool
+	// MaxStaleness is how long Git may be away before nothing new starts.
+	MaxStaleness time.Duration
+	// Progress, if set, hears of the work. It is called from several goroutines.
+	Progress func(format.Progress)
+}
+
+func (o Options) tell(news format.Progress) {
+	if o.Progress != nil {
+		o.Progress(news)
+	}
+}
+
+func (o Options) renderer() *render.Renderer {
+	return render.New(render.Options{AllowRemoteBases: o.AllowRemoteBases, CacheDir: o.Source.StateDir})
+}
+
+// A Report is how a pass over the fleet ended.
+type Report struct {
+	// Statuses has one entry for each cluster, by name.
+	Statuses []format.Status
+	// Errors are what went wrong that no status tells of, such as a failed push.
+	Errors []error
+}
+
+// Once pulls, and works until each cluster is current, must wait or has failed.
+// When ctx ends, steps stay in hand for the next pass, and Once still reports.
+// An error means that nothing could be done.
+func Once(ctx context.Context, o Options) (Report, error) {
+	l, names, err := open(ctx, o)
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Statuses: make([]format.Status, len(names))}
+	errs := make([]error, len(names))
+	var workers sync.WaitGroup
+	for i, name := range names {
+		workers.Go(func() { report.Statuses[i], errs[i] = worker.New(l.Shared, name).Pass(ctx) })
+	}
+	workers.Wait()
+	for i, err := range errs {
+		if err != nil {
+			report.Errors = append(report.Errors, fmt.Errorf("%s: %w", names[i], err))
+		}
+	}
+	if err := l.close(); err != nil {
+		report.Errors = append(report.Errors, err)
+	}
+	// Only now do the statuses have the history and numbers of their commits.
+	for i, s := range report.Statuses {
+		committed, _ := l.Git.Tip().Status(s.Cluster)
+		report.Statuses[i].LastEvent, report.Statuses[i].History = committed.LastEvent, committed.History
+	}
+	return report, nil
+}
+
+// Run makes a pass at once and then on the schedule, until ctx ends. Clusters
+// come and go with their files. An error means that it could not begin.
+func Run(ctx context.Context, o Options, schedule Schedule) error {
+	l, _, err := open(ctx, o)
+	if err != nil {
+		return err
+	}
+	l.Patience = 2 * time.Minute
+	var serving sync.WaitGroup
+	workers := map[string]*worker.Worker{}
+	for ctx.Err() == nil {
+		names, _ := choose(l.Git.Tip(), o) // Its faults make every cluster Invalid, which says them.
+		for _, name := range names {
+			if workers[name] == nil {
+				w := worker.New(l.Shared, name)
+				workers[name] = w
+				serving.Go(func() { w.Serve(ctx) })
+			}
+			workers[name].Tick()
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Until(schedule.times.Next(time.Now()))):
+			_ = l.Git.Fetch(ctx) // The relay tells of it; drift is put back from the last tip.
+		}
+	}
+	serving.Wait()
+	if err := l.close(); err != nil {
+		o.tell(format.Progress{Kind: format.Warning, Text: err.Error()})
+	}
+	return nil
+}
+
+// A loop is what the workers of one process share.
+type loop struct {
+	*worker.Shared
+	close func() error
+}
+
+// open fetches, chooses the clusters and starts the relay.
+func open(ctx context.Context, o Options) (*loop, []string, error) {
+	repo, err := source.Open(o.Source)
+	if err != nil {
+		return nil, nil, err
+	}
+	git := relay.New(repo, o.MaxStaleness, o.tell)
+	var names []string
+	if err = git.Fetch(ctx); err == nil {
+		names, err = choose(git.Tip(), o)
+	}
+	if err != nil {
+		_ = repo.Close()
+		return nil, nil, err
+	}
+
+	// Pushing outlives ctx by a little, so that a stop loses no news.
+	const lastPush = 20 * time.Second
+	pushing, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	forget := context.AfterFunc(ctx, func() { time.AfterFunc(lastPush, abandon) })
+	stop := make(chan struct{})
+	var serving sync.WaitGroup
+	serving.Go(func() { git.Serve(pushing, stop) })
+
+	host, _ := os.Hostname()
+	shared := &worker.Shared{
+		Git: git, Surveyor: survey.Surveyor{Renderer: o.renderer(), At: git.At},
+		Kubeconfig: o.Kubeconfig, Identity: host + "-" + rand.String(6), Tell: o.tell,
+	}
+	return &loop{shared, func() error {
+		defer abandon()
+		defer forget()
+		defer repo.Close()
+		close(stop)
+		serving.Wait()
+		if err := git.Flush(pushing); err != nil {
+			return fmt.Errorf("the status was not pushed, and the next pass will try again: %w", err)
+		}
+		return nil
+	}}, names, nil
+}
