@@ -3,6 +3,9 @@ TOOLS := $(CURDIR)/.tools
 CONDA := $(firstword $(foreach c,micromamba mamba conda,$(shell command -v $(c))))
 export PATH := $(TOOLS)/bin:$(PATH)
 
+# Tests on public projects' manifests look here, and skip without it (see docs/testing.md).
+export UPKEEP_UPSTREAM ?= $(abspath $(firstword $(wildcard ../upstream ../*/upstream)))
+
 .PHONY: build demo test test-all lint
 
 build:
