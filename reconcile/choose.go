@@ -32,9 +32,8 @@ func choose(snapshot *source.Snapshot, o Options) ([]string, error) {
 		if selector.Empty() {
 			return false
 		}
-		// A file too broken to have labels may be ours, and must not go unreported.
 		cluster, _ := snapshot.Cluster(name)
-		return !selector.Matches(labels.Set(cluster.Labels)) && (len(cluster.Faults) == 0 || len(cluster.Labels) > 0)
+		return !selects(selector, cluster)
 	})
 	switch err := errors.Join(errs...); {
 	case err != nil:
@@ -47,6 +46,12 @@ func choose(snapshot *source.Snapshot, o Options) ([]string, error) {
 		return nil, fmt.Errorf("no cluster has the labels %s", selector)
 	}
 	return names, nil
+}
+
+// selects matches a cluster's labels. A file too broken to have any may be
+// ours, and must not go unreported.
+func selects(selector labels.Selector, cluster format.Cluster) bool {
+	return selector.Matches(labels.Set(cluster.Labels)) || len(cluster.Faults) > 0 && len(cluster.Labels) == 0
 }
 
 func unknown(what, name string, known []string) error {

@@ -11,11 +11,13 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
@@ -67,14 +69,19 @@ func Once(ctx context.Context, o Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	report := Report{Statuses: make([]format.Status, len(names))}
-	errs := make([]error, len(names))
+	statuses, errs := make([]format.Status, len(names)), make([]error, len(names))
 	var workers sync.WaitGroup
 	for i, name := range names {
-		workers.Go(func() { report.Statuses[i], errs[i] = worker.New(l.Shared, name).Pass(ctx) })
+		workers.Go(func() { statuses[i], errs[i] = worker.New(l.Shared, name).Pass(ctx) })
 	}
 	workers.Wait()
+	var report Report
 	for i, err := range errs {
+		if errors.Is(err, worker.ErrUnmanaged) {
+			o.tell(format.Progress{Cluster: names[i], Kind: format.Notice, Text: err.Error()})
+			continue
+		}
+		report.Statuses = append(report.Statuses, statuses[i])
 		if err != nil {
 			report.Errors = append(report.Errors, fmt.Errorf("%s: %w", names[i], err))
 		}
@@ -95,25 +102,39 @@ func Once(ctx context.Context, o Options) (Report, error) {
 func Run(ctx context.Context, o Options, schedule Schedule) error {
 	l, _, err := open(ctx, o)
 	if err != nil {
+		if ctx.Err() != nil {
+			return nil // A stop is no fault, however early it comes.
+		}
 		return err
 	}
 	l.Patience = 2 * time.Minute
 	var serving sync.WaitGroup
+	var complaint string
 	workers := map[string]*worker.Worker{}
-	for ctx.Err() == nil {
-		names, _ := choose(l.Git.Tip(), o) // Its faults make every cluster Invalid, which says them.
+	for next := schedule.times.Next(time.Now()); ctx.Err() == nil; {
+		names, err := choose(l.Git.Tip(), o)
+		if err == nil {
+			complaint = ""
+		} else if err.Error() != complaint {
+			complaint = err.Error()
+			o.tell(format.Progress{Kind: format.Warning, Text: complaint})
+		}
 		for _, name := range names {
 			if workers[name] == nil {
 				w := worker.New(l.Shared, name)
 				workers[name] = w
 				serving.Go(func() { w.Serve(ctx) })
 			}
-			workers[name].Tick()
+		}
+		for _, w := range workers {
+			w.Tick() // One whose cluster has gone says so, and leaves it alone.
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(time.Until(schedule.times.Next(time.Now()))):
+		case <-l.Git.Back():
+		case <-time.After(time.Until(next)):
 			_ = l.Git.Fetch(ctx) // The relay tells of it; drift is put back from the last tip.
+			next = schedule.times.Next(time.Now())
 		}
 	}
 	serving.Wait()
@@ -154,9 +175,11 @@ func open(ctx context.Context, o Options) (*loop, []string, error) {
 	serving.Go(func() { git.Serve(pushing, stop) })
 
 	host, _ := os.Hostname()
+	selector, _ := labels.Parse(o.Selector) // checked by choose
 	shared := &worker.Shared{
 		Git: git, Surveyor: survey.Surveyor{Renderer: o.renderer(), At: git.At},
 		Kubeconfig: o.Kubeconfig, Identity: host + "-" + rand.String(6), Tell: o.tell,
+		Chosen: func(cluster format.Cluster) bool { return selects(selector, cluster) },
 	}
 	return &loop{shared, func() error {
 		defer abandon()

@@ -29,7 +29,9 @@ func Retry(ctx context.Context, o Options, kubeContext string, subjects []format
 		return []Retried{retry(ctx, o.Kubeconfig, format.Cluster{Context: kubeContext}, format.Status{}, subjects)}, nil
 	}
 	snapshot, names, err := read(ctx, o)
-	if err != nil {
+	if snapshot == nil {
+		return nil, fmt.Errorf("%w\nTo retry without the repository, name the cluster with --context", err)
+	} else if err != nil {
 		return nil, err
 	}
 	all := make([]Retried, len(names))

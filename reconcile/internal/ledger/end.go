@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,8 +26,14 @@ func (d *Draft) End(step state.Step, result state.Result, by string) {
 		return
 	}
 
-	failure := d.Failures[step.Subject]
-	e.Detail, e.Healthy = detail(step, result), result.Inventory.Healthy
+	failure, hadFailed := d.Failures[step.Subject]
+	idle := "No object had to change."
+	if hand.Resumed {
+		idle = "An earlier pass had begun it, and no object was left to change."
+	} else if hadFailed && failure.Reason == format.Unhealthy {
+		idle = "It has become healthy; no object had to change."
+	}
+	e.Detail, e.Healthy = detail(step, result, idle), result.Inventory.Healthy
 	switch step.Action {
 	case state.Apply:
 		e.Result = format.Completed
@@ -40,7 +47,8 @@ func (d *Draft) End(step state.Step, result state.Result, by string) {
 	case state.Rollback:
 		e.Result = format.RolledBack
 		failure.Rollback = state.RollbackOver
-		failure.Remedy = fmt.Sprintf("%s is back on its last healthy revision and stays there; commit a fix or a revert, or run upkeep retry", step.Subject.Short())
+		failure.Remedy = fmt.Sprintf("%s is back on its last healthy revision and stays there; commit a fix or a revert, or run upkeep retry %s",
+			step.Subject.Short(), d.Cluster)
 		d.Failures[step.Subject] = failure
 	case state.Repair:
 		e.Result, e.Healthy = format.DriftCorrected, nil
@@ -86,7 +94,7 @@ func (d *Draft) fail(step state.Step, result state.Result, e format.Event) {
 	switch {
 	case step.Action == state.Rollback:
 		failure.Message = fmt.Sprintf("%s; the rollback failed too: %s", old.Message, failure.Message)
-		failure.Remedy, failure.Rollback = "commit a fix, or run upkeep retry", state.RollbackOver
+		failure.Remedy, failure.Rollback = "commit a fix, or run upkeep retry "+d.Cluster, state.RollbackOver
 	case step.Action == state.Apply && step.Component.Rollback && wasHealthy && proven != step.To && result.Inventory.Applied == step.To:
 		failure.Rollback = state.RollbackDue
 	}
@@ -102,8 +110,8 @@ func Repeats(earlier, f state.Failure) bool {
 	return earlier.Inputs == f.Inputs && earlier.Reason == f.Reason && earlier.Culprit == f.Culprit && earlier.Remedy == f.Remedy
 }
 
-// detail says what a successful step did.
-func detail(step state.Step, result state.Result) string {
+// detail says what a successful step did, or idle if it touched nothing.
+func detail(step state.Step, result state.Result, idle string) string {
 	var sentences []string
 	say := func(verb string, refs []state.Ref) {
 		if len(refs) > 0 {
@@ -119,14 +127,14 @@ func detail(step state.Step, result state.Result) string {
 		if editors := slices.Compact(slices.Sorted(slices.Values(result.Editors))); len(editors) > 0 {
 			sentences = append(sentences, "The change was made by "+format.List(editors)+".")
 		}
-		return strings.Join(sentences, " ")
+		return cmp.Or(strings.Join(sentences, " "), idle)
 	}
 	say("Created", result.Created)
 	say("Changed", result.Changed)
 	say("Deleted", result.Deleted)
 	say("Let go of", step.Forget)
 	if len(sentences) == 0 {
-		sentences = append(sentences, "No object had to change.")
+		sentences = append(sentences, idle)
 	}
 	for _, m := range step.Put {
 		if note := result.Live[m.Ref].Health.Note; note != "" {

@@ -95,6 +95,8 @@ func event(step state.Step, hand state.InHand) format.Event {
 func (d *Draft) Note(p plan.Plan, seen state.Cluster, busy func(format.Subject) bool, request func(format.Subject) format.Request) {
 	blocked := map[format.Subject][]format.Finding{}
 	for _, f := range p.Blockers {
+		// Text that storing would alter must not look new on every pass.
+		f.Message, f.Remedy = format.OneLine(f.Message), format.OneLine(f.Remedy)
 		blocked[f.Subject] = append(blocked[f.Subject], f)
 	}
 	for _, subject := range slices.Sorted(maps.Keys(blocked)) {
@@ -134,6 +136,9 @@ func (d *Draft) Retry(subjects []format.Subject, by string) {
 			if earlier.Subject == subject && earlier.Result == format.Failed {
 				e.From, e.To, e.Request = earlier.From, earlier.To, earlier.Request
 			}
+		}
+		if d.Failures[subject].Action == state.Rollback {
+			e.From, e.To = e.To, e.From // It is the way forward that is tried again.
 		}
 		e.Request.By, e.Detail = by, "Asked for with upkeep retry, after: "+d.Failures[subject].Message
 		delete(d.Failures, subject)

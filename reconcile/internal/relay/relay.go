@@ -3,6 +3,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -24,24 +25,33 @@ type Relay struct {
 	repo         *source.Repository
 	maxStaleness time.Duration
 	tell         func(format.Progress)
-	wake         chan struct{}
+
+	submitted, refresh, back chan struct{}
 
 	// talking is held during a fetch or push, so that the tip never goes back by a race.
 	talking sync.Mutex
 
-	mu       sync.Mutex
-	tip      *source.Snapshot
-	fetched  time.Time
-	awayFrom time.Time // when Git last answered, if it has not since
-	refused  bool
-	wanted   bool // a worker has asked for a fetch
-	pending  map[string]*status.Facts
-	lastWord string
+	mu             sync.Mutex
+	tip            *source.Snapshot
+	asked, fetched time.Time // the last try at a fetch, and the last success
+	pending        map[string]*status.Facts
+	// The two are kept apart because a server may do one and not the other.
+	fetching, pushing outage
+}
+
+// An outage is a run of failures. Its zero value means that all is well.
+type outage struct {
+	since   time.Time
+	cause   string
+	refused bool
 }
 
 // New returns a relay that has yet to fetch.
 func New(repo *source.Repository, maxStaleness time.Duration, tell func(format.Progress)) *Relay {
-	return &Relay{repo: repo, maxStaleness: maxStaleness, tell: tell, wake: make(chan struct{}, 1), pending: map[string]*status.Facts{}}
+	return &Relay{
+		repo: repo, maxStaleness: maxStaleness, tell: tell, pending: map[string]*status.Facts{},
+		submitted: make(chan struct{}, 1), refresh: make(chan struct{}, 1), back: make(chan struct{}, 1),
+	}
 }
 
 // Tip returns the newest commit known.
@@ -58,8 +68,16 @@ func (r *Relay) At(commit string) (*source.Snapshot, error) { return r.repo.At(c
 func (r *Relay) Unavailable() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.refused || !r.awayFrom.IsZero() && time.Since(r.awayFrom) > r.maxStaleness
+	return r.unavailable()
 }
+
+func (r *Relay) unavailable() bool {
+	tooLong := func(o outage) bool { return !o.since.IsZero() && time.Since(o.since) >= r.maxStaleness }
+	return r.pushing.refused || tooLong(r.fetching) || tooLong(r.pushing)
+}
+
+// Back signals that Git has stopped being unavailable.
+func (r *Relay) Back() <-chan struct{} { return r.back }
 
 // Fetch learns the tip.
 func (r *Relay) Fetch(ctx context.Context) error {
@@ -68,27 +86,31 @@ func (r *Relay) Fetch(ctx context.Context) error {
 	tip, err := r.repo.Fetch(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.wanted = false
-	if err == nil {
-		r.tip, r.fetched, r.awayFrom = tip, time.Now(), time.Time{}
-	} else if ctx.Err() == nil {
-		r.awayFrom = r.fetched
+	if r.asked = time.Now(); err == nil {
+		r.tip, r.fetched = tip, r.asked
 	}
-	if r.tip != nil && (err != nil || len(r.pending) == 0) {
-		r.complain(ctx, err)
+	if r.tip != nil { // The first fetch's error is the caller's to tell.
+		r.note(ctx, &r.fetching, r.fetched, err)
 	}
 	return err
 }
 
-// complain tells of each new trouble once, and of its end.
-func (r *Relay) complain(ctx context.Context, err error) {
+// note takes in how a fetch or a push went. It tells of each new trouble once, and of its end.
+func (r *Relay) note(ctx context.Context, o *outage, since time.Time, err error) {
 	switch {
-	case err == nil && r.lastWord != "":
-		r.lastWord = ""
-		r.tell(format.Progress{Kind: format.Notice, Text: "Git is available again"})
-	case err != nil && ctx.Err() == nil && err.Error() != r.lastWord:
-		r.lastWord = err.Error()
-		r.tell(format.Progress{Kind: format.Warning, Text: r.lastWord})
+	case err == nil && !o.since.IsZero():
+		held := r.unavailable()
+		if *o = (outage{}); held && !r.unavailable() {
+			signal(r.back)
+		}
+		if r.fetching == r.pushing {
+			r.tell(format.Progress{Kind: format.Notice, Text: "Git is available again"})
+		}
+	case err != nil && ctx.Err() == nil:
+		if cause := err.Error(); cause != r.fetching.cause && cause != r.pushing.cause {
+			r.tell(format.Progress{Kind: format.Warning, Text: cause})
+		}
+		*o = outage{cmp.Or(o.since, since), err.Error(), o.refused || errors.Is(err, source.ErrRefused)}
 	}
 }
 
@@ -96,21 +118,26 @@ func (r *Relay) complain(ctx context.Context, err error) {
 func (r *Relay) Refresh() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.wanted = time.Since(r.fetched) >= Interval/2
-	r.signal()
+	if time.Since(r.asked) >= Interval/2 {
+		r.asked = time.Now()
+		signal(r.refresh)
+	}
 }
 
 // Submit hands over a cluster's newest facts, to be pushed in the background.
 func (r *Relay) Submit(facts status.Facts) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if earlier := r.pending[facts.Cluster.Name]; earlier != nil {
+		facts = facts.After(earlier)
+	}
 	r.pending[facts.Cluster.Name] = &facts
-	r.signal()
+	signal(r.submitted)
 }
 
-func (r *Relay) signal() {
+func signal(c chan<- struct{}) {
 	select {
-	case r.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
@@ -124,14 +151,11 @@ func (r *Relay) Serve(ctx context.Context, stop <-chan struct{}) {
 			return
 		case <-stop:
 			return
-		case <-r.wake:
-		case <-again:
-		}
-		r.mu.Lock()
-		wanted := r.wanted
-		r.mu.Unlock()
-		if wanted {
+		case <-r.refresh:
 			_ = r.Fetch(ctx) // It has told of its error.
+			continue
+		case <-r.submitted:
+		case <-again:
 		}
 		if r.Flush(ctx) == nil {
 			again, pause = nil, Interval
@@ -169,17 +193,10 @@ func (r *Relay) Flush(ctx context.Context) error {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch {
-	case err == nil:
-		r.tip, r.refused = tip, false
+	if err == nil {
+		r.tip = tip
 		maps.DeleteFunc(r.pending, func(name string, facts *status.Facts) bool { return batch[name] == facts })
-	case errors.Is(err, source.ErrRefused):
-		r.refused = true
-	case ctx.Err() == nil && r.awayFrom.IsZero():
-		r.awayFrom = r.fetched
 	}
-	if err != nil || r.awayFrom.IsZero() {
-		r.complain(ctx, err)
-	}
+	r.note(ctx, &r.pushing, time.Now(), err)
 	return err
 }

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +20,12 @@ func Records(previous format.Status, lastEvent int, f Facts) []format.Record {
 	s := previous
 	s.APIVersion, s.LastEvent = format.APIVersion, lastEvent
 	if len(f.Trouble) > 0 {
-		return []format.Record{troubled(s, f)}
+		var records []format.Record
+		if f.lastSeen != nil && f.lastSeen.Seen.Journal.LastEvent > lastEvent {
+			records = Records(previous, lastEvent, *f.lastSeen)
+			s = records[len(records)-1].Status
+		}
+		return append(records, troubled(s, f))
 	}
 	journal := f.Seen.Journal
 	if journal.LastEvent < lastEvent {
@@ -40,10 +46,14 @@ func Records(previous format.Status, lastEvent int, f Facts) []format.Record {
 		s = advance(s, e, f.Seen.ID)
 		records = append(records, format.Record{Status: s, Event: e, Headline: e.Headline()})
 	}
+	if s.LastEvent < journal.LastEvent {
+		records, s.LastEvent = append(records, gap(s, journal.LastEvent)), journal.LastEvent
+	}
+	s.Conditions = previous.Conditions
 	final := Compose(s, f)
 	if len(records) == 0 {
 		e := format.Event{Outcome: format.Outcome{Subject: format.WholeCluster}, Request: f.Request}
-		return []format.Record{{Status: final, Event: e, Headline: news(previous, final)}}
+		return []format.Record{{Status: final, Event: e, Headline: news(previous, final, lastEvent > 0)}}
 	}
 	records[len(records)-1].Status = final
 	return records
@@ -70,6 +80,9 @@ func troubled(previous format.Status, f Facts) format.Record {
 
 func gap(s format.Status, upTo int) format.Record {
 	headline := fmt.Sprintf("events %d to %d are lost", s.LastEvent+1, upTo)
+	if upTo == s.LastEvent+1 {
+		headline = fmt.Sprintf("event %d is lost", upTo)
+	}
 	s.LastEvent = upTo
 	return format.Record{Status: s, Headline: headline, Event: format.Event{
 		Outcome: format.Outcome{Subject: format.WholeCluster},
@@ -81,6 +94,7 @@ func gap(s format.Status, upTo int) format.Record {
 func advance(s format.Status, e format.Event, id string) format.Status {
 	s.ID, s.LastEvent, s.History = id, e.Number, remember(s.History, e.Outcome)
 	s.Phase, s.Summary, s.Next = format.PhaseUpgrading, e.Headline(), nil
+	s.Revision = cmp.Or(s.Revision, e.Request.Revision)
 	name, _ := e.Subject.Component()
 	c := s.Components[name]
 	if e.Healthy != nil {
@@ -104,6 +118,7 @@ func advance(s format.Status, e format.Event, id string) format.Status {
 	if len(s.Failures) > 0 {
 		s.Phase = s.Failures[0].Reason.Phase()
 	}
+	s.Conditions = nil // Nobody looked at that moment, and the old ones would contradict the phase.
 
 	components := map[string]format.ComponentStatus{}
 	maps.Copy(components, s.Components)
@@ -121,23 +136,41 @@ func remember(history []format.Outcome, o format.Outcome) []format.Outcome {
 	return history[:min(len(history), historyLength)]
 }
 
-// news is the headline for a change of facts that was no event.
-func news(before, after format.Status) string {
+// news is the headline for a change of facts that was no event. Known means
+// that Git has earlier events of the cluster.
+func news(before, after format.Status, known bool) string {
+	state := strings.ToLower(after.Summary[:1]) + after.Summary[1:]
 	samePools := maps.EqualFunc(before.Pools, after.Pools, func(a, b format.PoolStatus) bool { return slices.Equal(a.Observed, b.Observed) })
+	fresh := slices.IndexFunc(after.Warnings, func(w format.Finding) bool {
+		return !slices.ContainsFunc(before.Warnings, func(old format.Finding) bool { return old.Subject == w.Subject && old.Message == w.Message })
+	})
 	switch old, now := before.Kubernetes, after.Kubernetes; {
+	case before.Phase == "" && known:
+		return "status file written afresh"
+	case before.ID == "":
+		return "first seen; " + state
 	case old.Observed != now.Observed:
 		return format.Move("Kubernetes", old.Observed, now.Observed) + " observed"
+	case before.Phase == format.PhaseUnreachable:
+		return "reachable again; " + state
+	case before.Phase == format.PhaseInvalid && after.Phase != format.PhaseInvalid:
+		return "valid again; " + state
+	case before.Phase == format.PhasePaused && after.Phase != format.PhasePaused:
+		return "resumed; " + state
 	case before.Phase != after.Phase && after.Phase == format.PhaseCurrent:
 		return "current again"
 	case before.Phase != after.Phase || before.Summary != after.Summary:
-		return strings.ToLower(after.Summary[:1]) + after.Summary[1:]
-	case len(after.Warnings) > len(before.Warnings):
-		w := after.Warnings[len(after.Warnings)-1]
-		return fmt.Sprintf("warning on %s (%s)", w.Subject.Short(), w.Reason)
+		return state
+	case fresh >= 0:
+		return fmt.Sprintf("warning on %s (%s)", after.Warnings[fresh].Subject.Short(), after.Warnings[fresh].Reason)
+	case len(after.Warnings) < len(before.Warnings):
+		return "a warning has cleared"
 	case !samePools || !slices.Equal(old.Kubelets, now.Kubelets):
 		return "kubelet versions observed"
-	case before.Revision != after.Revision:
+	case before.Revision != after.Revision && after.Phase == format.PhaseCurrent:
 		return "nothing to apply for the new revision"
+	case before.Revision != after.Revision:
+		return "new revision; still " + strings.ToLower(string(after.Phase))
 	}
 	return "status updated"
 }

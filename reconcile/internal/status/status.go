@@ -29,6 +29,20 @@ type Facts struct {
 	Trouble []format.Finding
 	Seen    state.Cluster
 	Plan    plan.Plan
+
+	// lastSeen is what was known before the trouble, while Git has yet to take it.
+	lastSeen *Facts
+}
+
+// After returns f as the successor of facts that have not been pushed. Trouble
+// has no journal, so it keeps theirs: its events need not wait for the trouble to end.
+func (f Facts) After(earlier *Facts) Facts {
+	if len(f.Trouble) > 0 {
+		if f.lastSeen = earlier; len(earlier.Trouble) > 0 {
+			f.lastSeen = earlier.lastSeen
+		}
+	}
+	return f
 }
 
 // Compose returns the status for the facts. From the previous one it takes the

@@ -20,15 +20,17 @@ func (t trouble) Error() string { return t[0].Error() }
 
 // look reads Git's newest tip and the cluster afresh.
 func (p *pass) look(ctx context.Context) error {
-	began := time.Now()
-	if err := p.configure(); err != nil {
+	// One tip serves the whole look: a later one could vouch for a commit that ours lacks.
+	began, tip := time.Now(), p.Git.Tip()
+	if err := p.configure(tip); err != nil {
 		return err
 	}
 	seen, err := p.conn.Observe(ctx)
 	if err != nil {
+		p.silent = time.Since(began) >= silence
 		return err
 	}
-	if acted := seen.Journal.Commit; acted != "" && acted != p.vouched && !p.Git.Tip().Contains(acted) {
+	if acted := seen.Journal.Commit; acted != "" && acted != p.vouched && !tip.Contains(acted) {
 		// Someone has acted on a newer commit, or the branch was rewound. Only Git can say which.
 		if err := p.Git.Fetch(ctx); err != nil {
 			return fmt.Errorf("the cluster has seen commit %.12s, which cannot be fetched: %w", acted, err)
@@ -38,7 +40,6 @@ func (p *pass) look(ctx context.Context) error {
 	}
 	p.vouched = seen.Journal.Commit
 
-	tip := p.Git.Tip()
 	recorded, err := tip.Status(p.name)
 	if err != nil && !errors.Is(err, source.ErrNoStatus) {
 		return err
@@ -54,7 +55,10 @@ func (p *pass) look(ctx context.Context) error {
 		return err
 	}
 	if p.survey == nil || p.survey.Snapshot.Content() != s.Snapshot.Content() {
-		last, _ := p.Git.At(recorded.Revision) // nil if there is none
+		var last *source.Snapshot
+		if p.snapshot.Contains(recorded.Revision) {
+			last, _ = p.Git.At(recorded.Revision) // Without it, the search is only longer.
+		}
 		p.revision = s.Revision(last)
 		p.interrupt(func(a *activity) bool { return len(a.step.Delete) > 0 }) // what it deletes may be wanted again
 	}
@@ -64,22 +68,23 @@ func (p *pass) look(ctx context.Context) error {
 	return nil
 }
 
-// configure moves the pass to the newest tip. If that takes the cluster away
-// from it, work in hand finishes on the old one and another pass follows.
-func (p *pass) configure() error {
-	tip := p.Git.Tip()
-	if p.superseded || p.survey != nil && tip.Content() == p.snapshot.Content() {
+// configure moves the pass to a tip. If that takes the cluster away from it,
+// work in hand finishes on the old one and another pass follows.
+func (p *pass) configure(tip *source.Snapshot) error {
+	p.content = tip.Content()
+	if p.survey != nil && p.content == p.snapshot.Content() {
+		p.snapshot, p.superseded = tip, false
 		return nil
 	}
 	cluster, exists := tip.Cluster(p.name)
-	if p.survey != nil && (!exists || len(cluster.Faults) > 0 || cluster.Context != p.context) {
-		p.superseded = true
+	ours := exists && p.Chosen(cluster)
+	if p.superseded = p.survey != nil && (!ours || len(cluster.Faults) > 0 || cluster.Context != p.context); p.superseded {
 		return nil
 	}
 	p.snapshot, p.cluster = tip, cluster
 	switch {
-	case !exists:
-		return errUnmanaged
+	case !ours:
+		return ErrUnmanaged
 	case len(cluster.Faults) > 0:
 		p.revision = survey.Culprit(tip, cluster)
 		return trouble(cluster.Faults)

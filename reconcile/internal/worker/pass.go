@@ -25,6 +25,11 @@ const (
 	grace = 8 * time.Second
 	// mostStumbles is how often in a row a pass tries again to end its steps.
 	mostStumbles = 5
+	// mostRaces is how often in a row another writer may get to the journal first.
+	mostRaces = 20
+	// silence is how long a cluster must have said nothing for the end of
+	// --timeout to find it unreachable, and not merely unread.
+	silence = 5 * time.Second
 )
 
 // A pass is one spell of work on a cluster.
@@ -33,7 +38,7 @@ type pass struct {
 	snapshot *source.Snapshot
 	cluster  format.Cluster
 	revision format.Request
-	vouched  string // the journal's commit, once it is known not to be ahead of ours
+	content  string // of the newest tip looked at, which a superseded pass does not move to
 	pushed   int    // the newest event in Git at the last look
 
 	survey     *survey.Survey
@@ -48,6 +53,9 @@ type pass struct {
 	tried    map[attempt]bool
 	promised map[attempt]bool // retries whose rehearsal gave hope
 
+	races      int
+	silent     bool // see silence
+	offline    bool // Git was unavailable at the last decision
 	locked     bool // another reconciler holds the Lease
 	superseded bool // see configure
 	unjammed   bool
@@ -80,10 +88,12 @@ func (p *pass) run(ctx context.Context) (status.Facts, error) {
 		}
 		p.wait(ctx, poll.C)
 	}
-	if errors.Is(ctx.Err(), context.Canceled) && p.survey == nil {
-		err = ctx.Err()
-	} else if ctx.Err() != nil && p.survey != nil {
+	switch {
+	case ctx.Err() == nil:
+	case p.survey != nil:
 		err = nil // What was seen before the stop still holds.
+	case !p.silent || errors.Is(ctx.Err(), context.Canceled):
+		err = errStopped
 	}
 	p.close(ctx)
 	return p.facts(err)
@@ -126,18 +136,21 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 		p.locked, p.stale = true, true
 		return true, nil
 	case errors.Is(err, clusters.ErrChanged):
-		p.stale = true
+		if p.stale, p.races = true, p.races+1; p.races > mostRaces {
+			return false, errContended
+		}
 		return true, nil
 	case err != nil:
 		return p.unjam(ctx), err
 	}
+	p.races = 0
 	for _, step := range begun {
 		p.start(ctx, step)
 	}
 	for _, step := range rehearsals {
 		p.rehearse(ctx, step.Step)
 	}
-	if len(draft.News) > 0 && len(p.running) > 0 {
+	if len(draft.News) > 0 && len(p.running) > 0 && !p.locked {
 		p.decide(draft.Journal)
 		p.submit()
 	}
@@ -163,9 +176,9 @@ func (p *pass) draft(patience time.Duration) *ledger.Draft {
 func (p *pass) decide(journal state.Journal) {
 	seen, at := p.survey.Seen, plan.Moment{Now: time.Now()}
 	seen.Journal = journal
-	if p.locked {
+	if p.offline = p.Git.Unavailable(); p.locked {
 		at.Hold = format.Locked
-	} else if p.Git.Unavailable() {
+	} else if p.offline {
 		at.Hold = format.SourceUnavailable
 	}
 	p.plan = plan.Decide(p.survey.Wanted, seen, at)
@@ -193,7 +206,7 @@ func (p *pass) write(ctx context.Context, draft *ledger.Draft) (err error) {
 	if err != nil {
 		return err
 	}
-	p.survey.Seen.Journal, p.vouched, p.ended = draft.Journal, draft.Commit, nil
+	p.survey.Seen.Journal, p.ended = draft.Journal, nil
 	for _, e := range draft.News {
 		p.Tell(format.Progress{Cluster: p.name, Subject: e.Subject, Kind: format.Happened, Event: e})
 	}
@@ -234,7 +247,7 @@ func (p *pass) wait(ctx context.Context, poll <-chan time.Time) {
 			if p.slow(relay.Interval) {
 				p.Git.Refresh()
 			}
-			p.stale = p.stale || !p.superseded && p.Git.Tip().Content() != p.snapshot.Content()
+			p.stale = p.stale || p.Git.Tip().Content() != p.content || p.offline != p.Git.Unavailable()
 			if !p.stale && !p.draft(announceAfter).Changed {
 				continue
 			}
@@ -284,7 +297,7 @@ func (p *pass) facts(err error) (status.Facts, error) {
 	case err != nil:
 		return facts, err
 	case p.survey == nil:
-		return facts, context.Canceled
+		return facts, errStopped
 	default:
 		// The relay reads these later, while the pass goes on changing its own.
 		facts.Seen, facts.Plan = p.survey.Seen, p.plan

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters"
+	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/status"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
@@ -25,7 +26,9 @@ type Shared struct {
 	Identity string
 	// Patience is how long a cluster may be unreachable before that is committed.
 	Patience time.Duration
-	Tell     func(format.Progress)
+	// Chosen reports whether a cluster's labels make it this reconciler's.
+	Chosen func(format.Cluster) bool
+	Tell   func(format.Progress)
 }
 
 // A Worker looks after one cluster, one pass at a time.
@@ -36,6 +39,7 @@ type Worker struct {
 
 	conn      *clusters.Cluster
 	context   string // the kubeconfig context of conn
+	vouched   string // the journal's commit, once it is known not to be ahead of ours
 	awaySince time.Time
 	backoffs  map[format.Subject]backoff
 	lastWord  string
@@ -72,8 +76,8 @@ func (w *Worker) Serve(ctx context.Context) {
 		case <-sooner:
 		}
 		s, err := w.Pass(ctx)
-		if ctx.Err() != nil || errors.Is(err, errUnmanaged) {
-			continue
+		if ctx.Err() != nil {
+			return
 		}
 		word := string(s.Phase) + ": " + s.Summary
 		if err != nil {
@@ -81,7 +85,7 @@ func (w *Worker) Serve(ctx context.Context) {
 		}
 		if word != w.lastWord {
 			w.lastWord = word
-			if err != nil || s.Phase.Troubled() {
+			if !errors.Is(err, ErrUnmanaged) && (err != nil || s.Phase.Troubled()) {
 				w.say(format.WholeCluster, format.Warning, word)
 			} else {
 				w.say(format.WholeCluster, format.Notice, word)
@@ -93,7 +97,17 @@ func (w *Worker) Serve(ctx context.Context) {
 	}
 }
 
-var errUnmanaged = errors.New("its file has been deleted")
+var (
+	// ErrUnmanaged means that the cluster's file is gone, or its labels are no longer chosen.
+	ErrUnmanaged = errors.New("no longer managed by this upkeep; nothing in the cluster is deleted")
+
+	errStopped   = errors.New("stopped before the cluster had been read; nothing in it was changed")
+	errContended = format.Finding{
+		Subject: format.WholeCluster, Reason: format.ApplyFailed,
+		Message: "every write to Secret " + state.Namespace + "/journal meets a conflict",
+		Remedy:  "stop whatever else writes to that Secret; if upkeep did not make it, delete it",
+	}
+)
 
 // Pass works until the cluster is current, must wait or has failed, submits its
 // status, and returns it. An error means that there is nothing new to say of the cluster.
@@ -101,16 +115,19 @@ func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
 	for {
 		p := newPass(w)
 		facts, err := p.run(ctx)
+		// The holder of the Lease speaks for the cluster.
+		if err == nil && w.lasting(facts) && !p.locked {
+			w.Git.Submit(facts)
+		}
+		if errors.Is(err, ErrUnmanaged) || len(facts.Trouble) > 0 {
+			w.conn = nil // The kubeconfig may have been mended by the next pass.
+		}
 		if p.superseded && ctx.Err() == nil {
 			continue
 		}
 		previous, _ := w.Git.Tip().Status(w.name)
 		if err != nil {
 			return previous, err
-		}
-		// The holder of the Lease speaks for the cluster.
-		if w.lasting(facts) && !p.locked {
-			w.Git.Submit(facts)
 		}
 		return status.Compose(previous, facts), nil
 	}
@@ -122,7 +139,6 @@ func (w *Worker) lasting(facts status.Facts) bool {
 		w.awaySince = time.Time{}
 		return true
 	}
-	w.conn = nil // The kubeconfig may have been mended by the next pass.
 	if w.awaySince.IsZero() {
 		w.awaySince = facts.Now
 	}
