@@ -25,6 +25,9 @@ func (d *decision) observed(c *component) *verdict {
 	switch {
 	case !d.seen.Live:
 		sighting.Version = step.From
+	case !v.health.OK() && len(step.Forget) > 0:
+		// The handover cannot wait for health: a removal would still delete what is listed.
+		step.Action, v.step = state.Tidy, step
 	case !v.health.OK() && hadFailed && failure.Inputs == c.inputs:
 		v.failure = &failure.Finding
 	case !v.health.OK():

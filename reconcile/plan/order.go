@@ -121,19 +121,35 @@ func (d *decision) deadlocks(c *component) []format.Finding {
 }
 
 // inOrder sets what each step comes after and sorts the verdicts: first the
-// components that go back, last one first; then the others; then removals.
+// steps that move nothing, which wait for no other; then the components that go
+// back, last one first; then the others; then removals.
 func (d *decision) inOrder() []*verdict {
-	var back, forward []*verdict
+	var inPlace, back, forward []*verdict
 	for _, c := range d.components {
-		if v := d.verdicts[c.Name]; d.goesBack(c) {
+		switch v := d.verdicts[c.Name]; {
+		case v.step != nil && !v.step.Moves():
+			inPlace = append(inPlace, v)
+		case d.goesBack(c):
 			back = append(back, v)
-		} else {
+		default:
 			forward = append(forward, v)
 		}
 		d.sequence(c)
 	}
 	slices.Reverse(back)
-	return slices.Concat(back, forward, d.removals())
+	staying := slices.Concat(inPlace, back, forward)
+	return append(staying, d.removals(underway(staying))...)
+}
+
+// underway picks, from verdicts in order, the changes that nothing holds back but one another.
+func underway(verdicts []*verdict) map[format.Subject]bool {
+	found := map[format.Subject]bool{}
+	for _, v := range verdicts {
+		s := v.step
+		found[v.subject()] = s != nil && s.Action == state.Apply && s.Wait == "" && !s.Retry && len(v.blockers) == 0 &&
+			!slices.ContainsFunc(s.After, func(other format.Subject) bool { return !found[other] })
+	}
+	return found
 }
 
 func (d *decision) goesBack(c *component) bool {
@@ -168,7 +184,7 @@ func (d *decision) sequence(c *component) {
 }
 
 // removals orders the components that are leaving: dependants and later stages first.
-func (d *decision) removals() []*verdict {
+func (d *decision) removals(underway map[format.Subject]bool) []*verdict {
 	var leaving []*verdict
 	placed := map[string]bool{}
 	names := sortedKeys(d.verdicts)
@@ -193,7 +209,7 @@ func (d *decision) removals() []*verdict {
 			// Its replacement, and whatever has stopped relying on it, go first.
 			o := d.verdicts[c.Name]
 			relied := slices.Contains(d.seen.Inventories[c.Name].DependsOn, name) && !o.settled()
-			if relied || o.step != nil && o.step.Action == state.Apply && o.step.Ready() && len(o.blockers) == 0 && !o.step.Retry {
+			if relied || underway[o.subject()] {
 				after = append(after, o.subject())
 			}
 		}

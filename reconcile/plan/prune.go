@@ -38,7 +38,7 @@ func (d *decision) prune(step *Step, deletes bool, mayTouch func(state.Entry) bo
 		case len(heirs) > 0:
 			// Some inventory has to list it at every moment, or it could be orphaned.
 			waitFor = append(waitFor, heirs...)
-		case !deletes || !exists || !ours(entry, live) || d.indispensable(entry.Ref):
+		case !deletes || !exists || !ours(entry, live) || d.indispensable(entry.Ref) || d.keptByAnother(name, entry.Ref):
 			step.Forget = append(step.Forget, entry.Ref)
 		case len(d.incomplete) > 0:
 			// It may have moved into a component that failed to render.
@@ -56,9 +56,38 @@ func ours(entry state.Entry, live state.Object) bool {
 	if live.Unknown {
 		return true // The delete will fail and say why; forgetting it would orphan it.
 	}
+	if entry.Once && entry.Fingerprint == "" {
+		return false // It was there already, and upkeep has never written to it.
+	}
 	// An entry has no UID if upkeep died while creating the object.
 	same := entry.UID == live.UID || entry.UID == "" && live.Fingerprint != ""
 	return same && !live.Keep && (live.Owner == "" || live.Owner == entry.Owner || entry.UID == "")
+}
+
+// keptByAnother reports whether the object is also in the inventory of a
+// component that is paused or never prunes, whatever that one renders now.
+func (d *decision) keptByAnother(name string, ref state.Ref) bool {
+	return slices.ContainsFunc(d.listed[ref], func(l listing) bool {
+		return l.component != name && d.keeps(l.component)
+	})
+}
+
+func (d *decision) keeps(name string) bool {
+	if c := d.byName[name]; c != nil {
+		return c.Paused || !c.Prune || c.Observe != nil
+	}
+	c := d.leaving(name)
+	return c.Paused || !c.Prune
+}
+
+// leaving gives the settings of a component that is no longer wanted.
+func (d *decision) leaving(name string) format.Component {
+	c := format.Component{Name: name, Settings: format.Settings{Prune: true, Timeout: 5 * time.Minute}}
+	if i := slices.IndexFunc(d.cluster.Disabled, func(off format.Component) bool { return off.Name == name }); i >= 0 {
+		c = d.cluster.Disabled[i]
+	}
+	c.Version, c.Prune = format.Version{}, c.Prune && d.seen.Inventories[name].Prune
+	return c
 }
 
 // indispensable reports whether deleting the object would take along something
@@ -99,16 +128,12 @@ func (d *decision) unsafe(step *Step, deletes bool) []format.Finding {
 
 // removed judges a component that has an inventory and is no longer wanted.
 func (d *decision) removed(inventory state.Inventory) *verdict {
-	c := format.Component{Name: inventory.Component, Settings: format.Settings{Prune: true, Timeout: 5 * time.Minute}}
-	if i := slices.IndexFunc(d.cluster.Disabled, func(off format.Component) bool { return off.Name == c.Name }); i >= 0 {
-		c = d.cluster.Disabled[i]
-		c.Version = format.Version{}
-	}
+	c := d.leaving(inventory.Component)
 	v := d.newVerdict(c, inventory)
 	step := d.newStep(&component{Component: state.Component{Component: c}, inputs: strings.ToLower(string(state.Remove))}, inventory)
 	step.Action = state.Remove
 	var waitFor []string
-	v.blockers, waitFor = d.prune(step, inventory.Prune && c.Prune, func(state.Entry) bool { return true })
+	v.blockers, waitFor = d.prune(step, c.Prune, func(state.Entry) bool { return true })
 	for _, name := range waitFor {
 		step.After = append(step.After, format.ComponentSubject(name))
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -73,7 +74,7 @@ type component struct {
 // Prepare gives each rendered object its identity, and the components their order.
 func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted {
 	w := &Wanted{cluster: cluster, byName: map[string]*component{}, claims: map[state.Ref][]claim{}}
-	scopes := newScopes(builds, seen.Namespaced)
+	scopes := newScopes(builds, seen)
 	for _, b := range builds {
 		c := newComponent(b, scopes)
 		w.components = append(w.components, c)
@@ -123,9 +124,19 @@ func newComponent(b Build, scopes scopes) *component {
 		if scopes.namespaced(kind) {
 			ref.Namespace = cmp.Or(body.GetNamespace(), b.Namespace, "default")
 		}
-		c.Manifests = append(c.Manifests, state.Manifest{Ref: ref, Digest: digest(body.Object), Body: body})
+		c.Manifests = append(c.Manifests, state.Manifest{Ref: ref, Digest: digestOf(ref, body), Body: body})
 	}
 	return c
+}
+
+// digestOf is the same whether a manifest names its namespace or is given it.
+func digestOf(ref state.Ref, body *unstructured.Unstructured) string {
+	object := maps.Clone(body.Object)
+	if metadata, ok := object["metadata"].(map[string]any); ok {
+		metadata = maps.Clone(metadata)
+		metadata["namespace"], object["metadata"] = ref.Namespace, metadata
+	}
+	return digest(object)
 }
 
 func digest[T any](value T) string {
@@ -139,8 +150,16 @@ func digest[T any](value T) string {
 // scopes says which kinds live in a namespace.
 type scopes struct{ served, defined map[schema.GroupKind]bool }
 
-func newScopes(builds []Build, served map[schema.GroupKind]bool) scopes {
-	s := scopes{served, map[schema.GroupKind]bool{}}
+func newScopes(builds []Build, seen state.Cluster) scopes {
+	s := scopes{seen.Namespaced, map[schema.GroupKind]bool{}}
+	// An object keeps its identity while its API cannot be discovered.
+	for _, name := range sortedKeys(seen.Inventories) {
+		for _, entry := range seen.Inventories[name].Entries {
+			if entry.UID != "" {
+				s.defined[entry.GroupKind()] = entry.Namespace != ""
+			}
+		}
+	}
 	for _, b := range builds {
 		for _, body := range b.Objects {
 			m := state.Manifest{Ref: state.Ref{Group: body.GroupVersionKind().Group, Kind: body.GetKind()}, Body: body}

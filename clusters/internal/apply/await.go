@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -40,12 +41,21 @@ func (r *run) awaitPods(ctx context.Context) error {
 func (r *run) await(ctx context.Context, manifests []state.Manifest, enough func(*unstructured.Unstructured, state.Health) bool) error {
 	w := &watcher{run: r, enough: enough, pending: map[state.Ref]bool{}}
 	watches := map[kube.Query][]state.Ref{}
+	waiting, cancel := r.untilDeadline(ctx)
+	defer cancel()
 	for _, m := range manifests {
 		if r.live(m.Ref).Health.OK() || w.pending[m.Ref] {
 			continue
 		}
 		w.pending[m.Ref] = true
 		resource, err := r.client.Resource(m.Body.GroupVersionKind())
+		for pause := kube.NewBackoff(); errors.Is(err, kube.ErrSilent); resource, err = r.client.Resource(m.Body.GroupVersionKind()) {
+			w.tell()
+			if !pause.Wait(waiting) {
+				return r.unhealthy(ctx, m.Ref, state.Health{Problem: err.Error()})
+			}
+			_ = r.client.Discover(waiting) // A failure shows as the same error again.
+		}
 		if err != nil {
 			return about(m.Ref, err)
 		}
@@ -61,8 +71,6 @@ func (r *run) await(ctx context.Context, manifests []state.Manifest, enough func
 	}
 	w.tell()
 
-	waiting, cancel := r.untilDeadline(ctx)
-	defer cancel()
 	w.giveUp = cancel
 	versions := map[kube.Query]string{}
 	for q, refs := range watches {

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -77,12 +76,11 @@ func (r *run) check(ctx context.Context, m state.Manifest) error {
 	if err != nil {
 		return err
 	}
-	err = r.retrying(ctx, m.Ref, func() error {
+	try := func() error {
 		_, err := client.Apply(ctx, m.Name, body, metav1.ApplyOptions{FieldManager: kube.Manager, Force: true, DryRun: dryRun})
 		return err
-	})
-	isJob := m.GroupKind() == state.JobKind
-	replace := isJob && live.Health.Final
+	}
+	err = r.retrying(ctx, m.Ref, try)
 	if exists && apierrors.IsInvalid(err) && !dropsStoredVersion(err) {
 		// A typo is invalid too, and must never cause a delete. Only a manifest
 		// that is valid on its own gets as far as "already exists".
@@ -90,48 +88,49 @@ func (r *run) check(ctx context.Context, m state.Manifest) error {
 		if alone != nil && !apierrors.IsAlreadyExists(alone) {
 			return err
 		}
-		asked := m.Body.GetAnnotations()["upkeep.sh/recreate"]
-		finished := isJob && (live.Health == state.Health{} || live.Health.Final)
-		switch {
-		case m.HoldsData():
-			return immutable{err, "upkeep never replaces this kind; move its data to an object with another name"}
-		case asked != "enabled" && (!finished || asked == "disabled"):
-			return immutable{err, "undo that change, or annotate the manifest upkeep.sh/recreate: enabled to have the object replaced"}
+		if live.Adoptable {
+			// It may clash only with a predecessor's field that will go once it is upkeep's.
+			// No dry run can show that, but taking fields over changes none of their values.
+			if r.rehearsing() {
+				return nil
+			}
+			if err := r.retrying(ctx, m.Ref, func() error { _, err := prepare(ctx, client, m, body); return err }); err != nil {
+				return err
+			}
+			err = r.retrying(ctx, m.Ref, try)
 		}
-		replace, err = true, nil
+		if apierrors.IsInvalid(err) {
+			if remedy := irreplaceable(m, live); remedy != "" {
+				return immutable{err, remedy}
+			}
+			r.markForReplacement(m.Ref)
+			return nil
+		}
 	}
-	if replace && err == nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.replace[m.Ref] = true
+	if err == nil && m.GroupKind() == state.JobKind && live.Health.Final {
+		r.markForReplacement(m.Ref)
 	}
 	return err
 }
 
-// Unjam does only what a step changes in existing admission configurations. It
-// is for when a dead webhook refuses the writes that have to precede a step.
-func Unjam(ctx context.Context, client *kube.Client, step state.Step) error {
-	return newRun(ctx, client, step, func(string) {}).admissionFirst(ctx)
+// irreplaceable says what to do instead, if an object may not be deleted and made anew.
+func irreplaceable(m state.Manifest, live state.Object) (remedy string) {
+	const annotate = "or annotate the manifest upkeep.sh/recreate: enabled to have the object replaced"
+	switch asked := m.Body.GetAnnotations()["upkeep.sh/recreate"]; {
+	case m.HoldsData():
+		return "upkeep never replaces this kind; move its data to an object with another name"
+	case asked == "enabled":
+		return ""
+	case asked == "disabled" || m.GroupKind() != state.JobKind:
+		return "undo that change, " + annotate
+	case live.Health == state.Health{} || live.Health.Final:
+		return ""
+	}
+	return "let the Job finish, delete it, " + annotate
 }
 
-// admissionFirst leaves the inventory alone: the step proper repeats these
-// requests, or finds them done, and records them then.
-func (r *run) admissionFirst(ctx context.Context) error {
-	for _, m := range r.Put {
-		if live, exists := r.Live[m.Ref]; exists && m.Admits() && !m.Once() {
-			client, err := r.clientFor(m)
-			if err != nil {
-				return about(m.Ref, err)
-			}
-			body, err := outgoing(m, live)
-			if err == nil {
-				_, err = client.Apply(ctx, m.Name, body, metav1.ApplyOptions{FieldManager: kube.Manager, Force: true})
-			}
-			if err != nil {
-				return about(m.Ref, err)
-			}
-		}
-	}
-	admission := slices.DeleteFunc(slices.Clone(r.Delete), func(ref state.Ref) bool { return !ref.Admits() })
-	return kube.Each(ctx, admission, func(ref state.Ref) error { return r.delete(ctx, ref, nil) })
+func (r *run) markForReplacement(ref state.Ref) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.replace[ref] = true
 }

@@ -118,8 +118,12 @@ func explain(ref state.Ref, err error) (message, remedy string) {
 	case dropsStoredVersion(err):
 		return fmt.Sprintf("%s drops a version that objects may still be stored in: %s", ref, quote(ref, err)),
 			"a storage migration is needed first: rewrite its objects in the new version, then take the old one out of status.storedVersions"
+	case errors.As(err, &frozen) && len(fields(err)) == 0:
+		remedy = frozen.remedy // A policy names no field, so its own words have to do.
 	case errors.As(err, &frozen):
 		return fmt.Sprintf("%s: %s cannot be changed in place", ref, format.List(fields(err))), frozen.remedy
+	case errors.Is(err, kube.ErrSilent):
+		remedy = "bring the server behind that APIService back"
 	case kube.WebhookDown(err):
 		remedy = "bring that webhook back, or change or remove its configuration in Git"
 	case apierrors.IsNotFound(err):

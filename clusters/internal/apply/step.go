@@ -195,6 +195,9 @@ func (r *run) save(ctx context.Context) error {
 	})
 }
 
+// rehearsing reports whether the step has yet to start, and so may write nothing.
+func (r *run) rehearsing() bool { return r.Deadline.IsZero() }
+
 // retrying repeats a request about an object while its error may pass, until
 // the step's deadline.
 func (r *run) retrying(ctx context.Context, about state.Ref, request func() error) error {
@@ -203,7 +206,7 @@ func (r *run) retrying(ctx context.Context, about state.Ref, request func() erro
 		if err == nil {
 			return nil
 		}
-		if kube.WebhookDown(err) && !about.Admits() && !r.Deadline.IsZero() {
+		if kube.WebhookDown(err) && !about.Admits() && !r.rehearsing() {
 			if err := r.rescue(); err != nil {
 				return err
 			}

@@ -1,4 +1,4 @@
-// Package health says whether objects are well, and waits until they are.
+// Package health says whether objects are well, and why not.
 //
 // Start at [Judge.Health]: a component's CEL rules come first, then the cases
 // where kstatus is too lenient for a rollout, then kstatus itself.
@@ -76,7 +76,7 @@ func (j *Judge) Health(ctx context.Context, object metav1.Object) state.Health {
 		return job(u)
 	case kind.Group == "apps" && strategy == "OnDelete":
 		return onDelete(u)
-	case !kube.BuiltIn(kind.Group) && len(kube.Items(u.Object, "status", "conditions")) == 0 && j.expectsReadiness(ctx, u):
+	case !kube.BuiltIn(kind.Group) && !slices.ContainsFunc(kube.Items(u.Object, "status", "conditions"), isReady) && j.expectsReadiness(ctx, u):
 		return state.Health{Problem: "its controller has not reported on it"}
 	}
 	result, err := status.Compute(u)
@@ -89,6 +89,8 @@ func (j *Judge) Health(ctx context.Context, object metav1.Object) state.Health {
 	return state.Health{}
 }
 
+func isReady(condition map[string]any) bool { return condition["type"] == "Ready" }
+
 // lagging reports whether the status speaks of an earlier generation.
 func lagging(u *unstructured.Unstructured) bool {
 	if seen, ok, _ := unstructured.NestedInt64(u.Object, "status", "observedGeneration"); ok && seen < u.GetGeneration() {
@@ -99,7 +101,7 @@ func lagging(u *unstructured.Unstructured) bool {
 		seen, ok := c["observedGeneration"].(int64)
 		return !ok || seen >= u.GetGeneration()
 	}
-	if i := slices.IndexFunc(conditions, func(c map[string]any) bool { return c["type"] == "Ready" }); i >= 0 {
+	if i := slices.IndexFunc(conditions, isReady); i >= 0 {
 		return !current(conditions[i])
 	}
 	return len(conditions) > 0 && !slices.ContainsFunc(conditions, current)

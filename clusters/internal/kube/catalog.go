@@ -42,8 +42,12 @@ type catalog struct {
 	defined map[schema.GroupKind]time.Time
 }
 
-// ErrNotServed means that the cluster certainly does not have a kind.
-var ErrNotServed = errors.New("the cluster does not serve")
+var (
+	// ErrNotServed means that the cluster certainly does not have a kind.
+	ErrNotServed = errors.New("the cluster does not serve")
+	// ErrSilent means that it may well have it, but that its server cannot be asked.
+	ErrSilent = errors.New("does not answer")
+)
 
 // Discover learns afresh which kinds the cluster serves.
 func (c *Client) Discover(ctx context.Context) error {
@@ -119,7 +123,7 @@ func (c *Client) Resource(kind schema.GroupVersionKind) (Resource, error) {
 	name := strings.TrimSuffix(kind.Kind+" in "+strings.TrimSuffix(kind.GroupVersion().String(), "/"), " in ")
 	switch {
 	case c.catalog.silent[kind.Group]:
-		return Resource{}, fmt.Errorf("the APIService of %s does not answer", kind.Group)
+		return Resource{}, fmt.Errorf("the APIService of %s %w", kind.Group, ErrSilent)
 	case len(others) > 0:
 		return Resource{}, fmt.Errorf("%w %s, only in %s", ErrNotServed, name, strings.Join(others, " and "))
 	}
