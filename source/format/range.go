@@ -23,10 +23,11 @@ var rangeBound = regexp.MustCompile(`^(>=|<=|>|<|=)?\s*(v?\d{1,9}\.\d{1,9}(?:\.\
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (r *Range) UnmarshalText(text []byte) error {
+	const mostBounds = 8
 	parsed := Range{text: strings.TrimSpace(string(text))}
 	for rest := parsed.text; rest != ""; {
 		m := rangeBound.FindStringSubmatch(rest)
-		if m == nil {
+		if m == nil || len(parsed.bounds) == mostBounds {
 			return fmt.Errorf(`%q is not a range of versions; write one such as ">=1.29 <=1.32"`, text)
 		}
 		version, err := ParseVersion(m[2])
@@ -36,8 +37,22 @@ func (r *Range) UnmarshalText(text []byte) error {
 		parsed.bounds = append(parsed.bounds, bound{m[1], version})
 		rest = rest[len(m[0]):]
 	}
+	if parsed.empty() {
+		return fmt.Errorf(`no version is in the range %q, since every bound must hold; write the oldest and the newest, as in ">=1.29 <=1.32"`, text)
+	}
 	*r = parsed
 	return nil
+}
+
+// empty tries the versions at which a range can begin.
+func (r Range) empty() bool {
+	starts := []Version{{}}
+	for _, b := range r.bounds {
+		after := b.version
+		after.numbers[after.given-1]++
+		starts = append(starts, b.version, after)
+	}
+	return !slices.ContainsFunc(starts, func(v Version) bool { return r.Place(v) == 0 })
 }
 
 // MarshalText implements [encoding.TextMarshaler].
@@ -81,7 +96,7 @@ func (s Settings) Supported(v Version) (Range, bool) {
 			found = l
 			break
 		}
-		if sameMinor && (found.IsZero() || l.Less(v)) {
+		if sameMinor && (found.IsZero() || v.Meets(l)) {
 			found = l
 		}
 	}

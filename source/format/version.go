@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // A Version is the text that someone typed or a cluster reported, without a
@@ -27,8 +28,8 @@ type Version struct {
 
 var (
 	versionText    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]{0,127}$`)
-	versionNumbers = regexp.MustCompile(`^(\d{1,9})(?:\.(\d{1,9}))?(?:\.(\d{1,9}))?([-+._].*)?$`)
-	preRelease     = regexp.MustCompile(`^-(?:0\.)?(?:alpha|beta|rc|ec|nightly)(?:[^a-z]|$)`)
+	versionNumbers = regexp.MustCompile(`^(\d{1,9})(?:\.(\d{1,9}))?(?:\.(\d{1,9}))?(\D.*)?$`)
+	preRelease     = regexp.MustCompile(`(?i)^-?(?:0\.)?(?:alpha|beta|rc|ec|nightly)(?:[^a-z]|$)`)
 	vendorRevision = regexp.MustCompile(`^(?:[-+](?:k3s|rke2r|[a-z][a-z0-9]*\.)|[-.])(\d{1,9})$`)
 	digits         = regexp.MustCompile(`\d+`)
 )
@@ -43,7 +44,7 @@ func ParseVersion(text string) (Version, error) {
 	}
 	v := Version{text: text, revision: -1}
 	m := versionNumbers.FindStringSubmatch(text)
-	if m == nil {
+	if m == nil || m[2] == "" && strings.IndexFunc(m[4], unicode.IsLetter) == 0 { // a hash, such as 8a3f2c1
 		return v, nil
 	}
 	for i, number := range m[1:4] {

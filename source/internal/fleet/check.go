@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,9 +36,8 @@ func checkAPIVersion(d *strict.Decoder, prefix, version string) {
 func (f *Fleet) checkDefaults(d *strict.Decoder) {
 	layers := slices.Clone(f.settings.Defaults)
 	for i, group := range f.settings.Groups {
-		if at := d.At(fmt.Sprintf("groups.%d", i)); group.Selector.Selector == nil &&
-			!slices.ContainsFunc(d.Faults, func(f strict.Fault) bool { return f.At == at }) {
-			d.Fail(at, "the group has no selector", "add one, such as selector: provider=eks")
+		if group.Selector.Selector == nil {
+			d.Lacks(fmt.Sprintf("groups.%d", i), "the group has no selector", "add one, such as selector: provider=eks")
 		}
 		layers = append(layers, group.Defaults...)
 	}
@@ -45,33 +45,42 @@ func (f *Fleet) checkDefaults(d *strict.Decoder) {
 		var defaults clusterFile
 		strict.Decode(d, layer, "", &defaults)
 		checkAcceptances(d, defaults.Accept)
-		for name, entry := range defaults.Components {
-			strict.Decode(d, entry[0], "components."+name, new(format.Component))
+		for _, name := range slices.Sorted(maps.Keys(defaults.Components)) {
+			for _, entry := range defaults.Components[name] {
+				strict.Decode(d, entry, "components."+name, new(format.Component))
+			}
 		}
 	}
 }
 
 func checkAcceptances(d *strict.Decoder, accepted []format.Acceptance) {
 	for i, a := range accepted {
-		at := d.At(fmt.Sprintf("accept.%d", i))
-		if !slices.Contains([]format.Reason{format.Conflict, format.Incompatible, format.UnsafePrune}, a.Reason) {
+		path := fmt.Sprintf("accept.%d", i)
+		at := d.At(path)
+		if a.Reason == "" {
+			d.Lacks(path, "the acceptance names no reason", "add the blocker's, such as reason: Conflict")
+		} else if !slices.Contains([]format.Reason{format.Conflict, format.Incompatible, format.UnsafePrune}, a.Reason) {
 			d.Fail(at, fmt.Sprintf("reason %q cannot be accepted", a.Reason), "use Conflict, Incompatible or UnsafePrune")
 		}
 		if name, ok := a.Subject.Component(); a.Subject != "" && (!ok || name == "") {
 			d.Fail(at, fmt.Sprintf("subject %q names no component", a.Subject), "write component/NAME")
 		}
 		if a.Reason == format.UnsafePrune && a.Version.IsZero() && a.Until == (format.Until{}) {
-			d.Fail(at, "this acceptance of UnsafePrune would never end", "add version or until")
+			d.Lacks(path, "this acceptance of UnsafePrune would never end", "add version or until")
 		}
 	}
 }
 
 func checkComponent(d *strict.Decoder, path string, c format.Component) {
+	if slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(c.Version.String())) {
+		d.Fail(d.At(path+".version"), fmt.Sprintf("%q would be the version of %s", c.Version, c.Name),
+			"write {enabled: false} to opt out, or nothing after the colon to run it without a version")
+	}
 	if c.Namespace != "" && len(validation.IsDNS1123Label(c.Namespace)) > 0 {
 		d.Fail(d.At(path+".namespace"), fmt.Sprintf("%q cannot be a namespace", c.Namespace), "use up to 63 lower-case letters, digits and dashes")
 	}
 	if c.Observe != nil && c.Observe.Kind == "" {
-		d.Fail(d.At(path+".observe"), "observe names no kind", "add one, such as kind: Deployment")
+		d.Lacks(path+".observe", "observe names no kind", "add one, such as kind: Deployment")
 	}
 	if c.Observe != nil && c.Path != "" {
 		d.Fail(d.At(path+".path"), c.Name+" is observed, so nothing is built from its path", "remove path or observe")
@@ -79,7 +88,7 @@ func checkComponent(d *strict.Decoder, path string, c format.Component) {
 	for i, rule := range c.Health {
 		path := fmt.Sprintf("%s.health.%d", path, i)
 		if rule.APIVersion == "" || rule.Kind == "" || rule.Current == "" {
-			d.Fail(d.At(path), "the health rule is incomplete", "give it apiVersion, kind and current")
+			d.Lacks(path, "the health rule is incomplete", "give it apiVersion, kind and current")
 		}
 		for _, e := range [][2]string{{"current", rule.Current}, {"failed", rule.Failed}, {"inProgress", rule.InProgress}} {
 			if e[1] == "" {

@@ -111,7 +111,7 @@ func pools(d *strict.Decoder, written map[string]pool) []format.Pool {
 		}
 		checkName(d, at, "pool", name)
 		if p.Nodes.Selector.Selector == nil {
-			d.Fail(at, fmt.Sprintf("pool %s has no selector", name), "add one, such as selector: node-role.kubernetes.io/worker")
+			d.Lacks("pools."+name, fmt.Sprintf("pool %s has no selector", name), "add one, such as selector: node-role.kubernetes.io/worker")
 		}
 		all = append(all, format.Pool{Name: name, Selector: p.Nodes.Selector.text()})
 	}

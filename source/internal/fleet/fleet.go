@@ -116,6 +116,10 @@ func (f *Fleet) parse(file string) parsedFile {
 	}
 	data, err := fs.ReadFile(f.files, name)
 	if errors.Is(err, fs.ErrNotExist) {
+		// Taken for an absent file, a broken link would drop the defaults, and their components with them.
+		if _, err := fs.ReadLink(f.files, name); err == nil {
+			return refuse("the file is a symbolic link that leads nowhere", "correct the link, or delete it")
+		}
 		return parsedFile{}
 	}
 	if err != nil {

@@ -14,9 +14,6 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// mostValues stops aliases that multiply a small file without end.
-const mostValues = 200_000
-
 // A Decoder lays values over one another and remembers where each came from.
 //
 // Fields are named by their yaml tags, which take three options: "inline";
@@ -29,14 +26,17 @@ type Decoder struct {
 	Unsupported map[reflect.Type][]string
 
 	positions map[string]Position
-	order     []string
+	order     map[string]int
+	spoilt    map[string]bool
 	values    int
+	gaveUp    bool
 }
 
 // Decode lays v over *target: mappings merge by key, lists and scalars replace,
 // and a key without a value changes nothing. The path prefixes those of [Decoder.At].
 func Decode[T any](d *Decoder, v Value, path string, target *T) {
 	if !v.Empty() {
+		d.note(path, v.At(), v)
 		d.decode(v, path, reflect.ValueOf(target).Elem())
 	}
 }
@@ -47,33 +47,32 @@ func (d *Decoder) At(path string) Position {
 		if at, ok := d.positions[path]; ok || path == "" {
 			return at
 		}
-		path = path[:max(strings.LastIndex(path, "."), 0)]
+		path = parent(path)
 	}
 }
 
 // Order ranks paths by when they first appeared.
-func (d *Decoder) Order(path string) int { return slices.Index(d.order, path) }
+func (d *Decoder) Order(path string) int { return d.order[path] }
 
-// Fail adds a fault.
-func (d *Decoder) Fail(at Position, cause, remedy string) {
-	if fault := (Fault{at, cause, remedy}); !slices.Contains(d.Faults, fault) {
-		d.Faults = append(d.Faults, fault)
+// note remembers where a path is set. A key without a value sets nothing.
+func (d *Decoder) note(path string, at Position, v Value) {
+	if d.positions == nil {
+		d.positions, d.order = map[string]Position{}, map[string]int{}
+	}
+	_, seen := d.positions[path]
+	if !seen {
+		d.order[path] = len(d.order)
+	}
+	if !seen || !v.resolved().Empty() {
+		d.positions[path] = at
 	}
 }
 
 func (d *Decoder) decode(v Value, path string, out reflect.Value) {
-	if !d.spend(v) {
+	if !d.spend(v, path) {
 		return
 	}
-	if d.positions == nil {
-		d.positions = map[string]Position{}
-	}
-	if _, seen := d.positions[path]; !seen {
-		d.order = append(d.order, path)
-	}
-	d.positions[path] = v.At()
 	v = v.resolved()
-
 	if layers, ok := out.Addr().Interface().(*Layers); ok {
 		*layers = append(slices.Clip(*layers), v)
 		return
@@ -102,13 +101,6 @@ func (d *Decoder) decode(v Value, path string, out reflect.Value) {
 	}
 }
 
-func (d *Decoder) spend(v Value) bool {
-	if d.values++; d.values == mostValues {
-		d.Fail(v.At(), fmt.Sprintf("the file expands to more than %d values", mostValues), "remove the aliases that repeat one another")
-	}
-	return d.values < mostValues
-}
-
 func (v Value) resolved() Value {
 	if v.node.Kind == yaml.AliasNode {
 		v.node = v.node.Alias
@@ -116,9 +108,10 @@ func (v Value) resolved() Value {
 	return v
 }
 
-func (d *Decoder) scalar(v Value, path string, out reflect.Value) {
+// scalar reports whether v could be read.
+func (d *Decoder) scalar(v Value, path string, out reflect.Value) bool {
 	if !d.expect(v, path, yaml.ScalarNode) {
-		return
+		return false
 	}
 	var err error
 	switch target := out.Addr().Interface().(type) {
@@ -138,8 +131,9 @@ func (d *Decoder) scalar(v Value, path string, out reflect.Value) {
 		if i := strings.LastIndex(cause, "; "); i >= 0 {
 			cause, remedy = cause[:i], cause[i+2:]
 		}
-		d.Fail(v.At(), label(path)+": "+cause, remedy)
+		d.spoil(path, v.At(), label(path)+": "+cause, remedy)
 	}
+	return err == nil
 }
 
 func parseBool(text string) (bool, error) {
@@ -157,8 +151,16 @@ func (d *Decoder) extend(v Value, path string, out reflect.Value) {
 		return
 	}
 	for _, node := range v.node.Content {
+		value, path := Value{v.file, node}, fmt.Sprintf("%s.%d", path, out.Len())
+		if !d.spend(value, path) {
+			return
+		}
+		if value.resolved().Empty() { // a dash left behind
+			continue
+		}
 		item := reflect.New(out.Type().Elem()).Elem()
-		d.decode(Value{v.file, node}, fmt.Sprintf("%s.%d", path, out.Len()), item)
+		d.note(path, value.At(), value)
+		d.decode(value, path, item)
 		out.Set(reflect.Append(out, item))
 	}
 }
@@ -167,9 +169,17 @@ func (d *Decoder) mapping(v Value, path string, out reflect.Value) {
 	if out.IsNil() {
 		out.Set(reflect.MakeMap(out.Type()))
 	}
+	lines := map[any]int{} // Two spellings may be one key, as 1.2.3 and v1.2.3 are.
 	for _, p := range d.pairs(v, path, 0) {
 		key, item := reflect.New(out.Type().Key()).Elem(), reflect.New(out.Type().Elem()).Elem()
-		d.scalar(p.key, path, key)
+		if !d.scalar(p.key, path, key) {
+			continue
+		}
+		if first, repeated := lines[key.Interface()]; repeated {
+			d.twice(p.key, first)
+			continue
+		}
+		lines[key.Interface()] = p.key.node.Line
 		if earlier := out.MapIndex(key); earlier.IsValid() {
 			item.Set(earlier)
 		}
@@ -179,10 +189,13 @@ func (d *Decoder) mapping(v Value, path string, out reflect.Value) {
 }
 
 // member decodes a pair's value, and points to its key, where people look.
-func (d *Decoder) member(p pair, parent string, out reflect.Value) {
-	path := join(parent, p.key.node.Value)
+func (d *Decoder) member(p pair, path string, out reflect.Value) {
+	if d.gaveUp {
+		return
+	}
+	path = join(path, p.key.node.Value)
+	d.note(path, p.key.At(), p.value)
 	d.decode(p.value, path, out)
-	d.positions[path] = p.key.At()
 }
 
 func (d *Decoder) structure(v Value, path string, out reflect.Value) {
@@ -210,7 +223,7 @@ func (d *Decoder) structure(v Value, path string, out reflect.Value) {
 			if nearest, ok := format.Nearest(name, names); ok {
 				remedy = fmt.Sprintf("did you mean %q?", nearest)
 			}
-			d.Fail(p.key.At(), fmt.Sprintf("unknown key %q", name), remedy)
+			d.spoil(path, p.key.At(), fmt.Sprintf("unknown key %q", name), remedy)
 		}
 	}
 }
@@ -235,6 +248,8 @@ func (d *Decoder) fields(structure reflect.Value, known map[string]field) []stri
 }
 
 func join(path, key string) string { return strings.TrimPrefix(path+"."+key, ".") }
+
+func parent(path string) string { return path[:max(strings.LastIndex(path, "."), 0)] }
 
 func label(path string) string {
 	if path == "" {

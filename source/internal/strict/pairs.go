@@ -2,6 +2,8 @@ package strict
 
 import (
 	"fmt"
+	"strings"
+	"unicode"
 
 	"gopkg.in/yaml.v3"
 )
@@ -11,7 +13,7 @@ type pair struct{ key, value Value }
 // pairs lists a mapping's keys and values, with those of its merge keys.
 func (d *Decoder) pairs(v Value, path string, depth int) []pair {
 	const deepestMerge = 32
-	if !d.spend(v) || !d.expect(v, path, yaml.MappingNode) {
+	if !d.spend(v, path) || !d.expect(v, path, yaml.MappingNode) {
 		return nil
 	}
 	if depth > deepestMerge {
@@ -22,6 +24,9 @@ func (d *Decoder) pairs(v Value, path string, depth int) []pair {
 	lines := map[string]int{}
 	for i := 0; i+1 < len(v.node.Content); i += 2 {
 		key, value := Value{v.file, v.node.Content[i]}.resolved(), Value{v.file, v.node.Content[i+1]}
+		if !d.spend(key, path) {
+			return nil
+		}
 		first, repeated := lines[key.node.Value]
 		switch {
 		case key.node.ShortTag() == "!!merge":
@@ -33,9 +38,13 @@ func (d *Decoder) pairs(v Value, path string, depth int) []pair {
 				merged = append(merged, d.pairs(Value{v.file, source}.resolved(), path, depth+1)...)
 			}
 		case key.node.Kind != yaml.ScalarNode:
-			d.Fail(key.At(), "a key is a list or a mapping", "put the text in quotes if it starts with { or [")
+			d.spoil(path, key.At(), "a key is a list or a mapping", "put the text in quotes if it starts with { or [")
+		case key.node.Style == 0 && strings.Contains(key.node.Value, ":") && value.Empty():
+			d.spoil(path, key.At(), fmt.Sprintf("%q reads as one key with no value", key.node.Value), "put a space after the colon")
+		case strings.TrimFunc(key.node.Value, invisible) != key.node.Value:
+			d.spoil(path, key.At(), fmt.Sprintf("%q has an invisible character at its edge", key.node.Value), "delete it, and indent with plain spaces")
 		case repeated:
-			d.Fail(key.At(), fmt.Sprintf("%q is given twice, first on line %d", key.node.Value, first), "keep one of them")
+			d.twice(key, first)
 		default:
 			lines[key.node.Value] = key.node.Line
 			own = append(own, pair{key, value})
@@ -50,6 +59,9 @@ func (d *Decoder) pairs(v Value, path string, depth int) []pair {
 	return own
 }
 
+// invisible is true of what comes along when YAML is copied from a web page.
+func invisible(r rune) bool { return r > unicode.MaxASCII && !unicode.IsPrint(r) }
+
 var shapes = map[yaml.Kind]struct{ name, remedy string }{
 	yaml.ScalarNode:   {"a single value", "write one value after the colon, in quotes if it starts with { or ["},
 	yaml.SequenceNode: {"a list", "write [a, b], or start each item with a dash"},
@@ -57,8 +69,14 @@ var shapes = map[yaml.Kind]struct{ name, remedy string }{
 }
 
 func (d *Decoder) expect(v Value, path string, kind yaml.Kind) bool {
-	if v.node.Kind != kind {
-		d.Fail(v.At(), fmt.Sprintf("%s takes %s, not %s", label(path), shapes[kind].name, shapes[v.node.Kind].name), shapes[kind].remedy)
+	switch {
+	case v.node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(v.node.Tag, "!!"):
+		// Unquoted, the selector !gpu would be an empty one, and match everything.
+		d.spoil(path, v.At(), fmt.Sprintf("%s: YAML reads %s as a tag", label(path), v.node.Tag), "put the value in quotes")
+	case v.node.Kind != kind:
+		d.spoil(path, v.At(), fmt.Sprintf("%s takes %s, not %s", label(path), shapes[kind].name, shapes[v.node.Kind].name), shapes[kind].remedy)
+	default:
+		return true
 	}
-	return v.node.Kind == kind
+	return false
 }

@@ -70,18 +70,29 @@ func Parse(file string, data []byte) (Value, *Fault) {
 	}
 }
 
-var conflictMarker = regexp.MustCompile(`(?m)^<{7} `)
+// suspects are common causes of syntax errors, for which the parser's own words
+// and lines are no help.
+var suspects = []struct {
+	mark          *regexp.Regexp
+	cause, remedy string
+}{
+	{regexp.MustCompile(`(?m)^<{7} `), "a merge conflict was left in the file", "keep one side and delete the markers"},
+	{regexp.MustCompile(`[\x00\x{FFFD}]`), "the text is not UTF-8", "save the file as UTF-8"}, // U+FFFD matches any stray byte
+	{regexp.MustCompile("(?m)^```"), "a Markdown fence was pasted in", "delete the lines of backticks"},
+	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "the line is indented with a tab", "indent with spaces"},
+	{regexp.MustCompile(`(?m)^(?: *|[^#\n]*:)\x{A0}`), "the line has a no-break space", "replace it with a plain space"},
+}
 
 func syntaxFault(file string, data []byte, err error) *Fault {
-	fault := &Fault{Position{File: file}, "not valid YAML: " + err.Error(),
-		"save it as UTF-8, indent with spaces, and check the quotes, colons and brackets near this line"}
+	for _, s := range suspects {
+		if at := s.mark.FindIndex(data); at != nil {
+			return &Fault{Position{file, bytes.Count(data[:at[0]], []byte("\n")) + 1}, s.cause, s.remedy}
+		}
+	}
+	fault := &Fault{Position{File: file}, "not valid YAML: " + err.Error(), "check the indentation, quotes, colons and brackets near this line"}
 	if m := syntaxError.FindStringSubmatch(err.Error()); m != nil {
 		fault.At.Line, _ = strconv.Atoi(m[1])
 		fault.Cause = "not valid YAML: " + strings.TrimSpace(m[2])
-	}
-	if at := conflictMarker.FindIndex(data); at != nil {
-		fault.At.Line = bytes.Count(data[:at[0]], []byte("\n")) + 1
-		fault.Cause, fault.Remedy = "a merge conflict was left in the file", "keep one side and delete the markers"
 	}
 	return fault
 }

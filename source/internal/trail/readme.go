@@ -31,7 +31,7 @@ func Readme(statuses []format.Status) []byte {
 			}
 			components = append(components, literal(text))
 		}
-		fmt.Fprintf(&b, "| [%s](%s.yaml) | %s | %s | %s | %s |\n", literal(s.Cluster), url.PathEscape(s.Cluster),
+		fmt.Fprintf(&b, "| [%s](%s.yaml) | %s | %s | %s | %s |\n", literal(s.Cluster), strings.ReplaceAll(url.QueryEscape(s.Cluster), "+", "%20"),
 			phase, literal(s.Kubernetes.Observed.String()), strings.Join(components, "<br>"), literal(s.Summary))
 		for _, f := range s.Failures {
 			fmt.Fprintf(&trouble, "| %s | %s | %s | %s | %s |\n", literal(s.Cluster), literal(string(f.Subject)),
@@ -44,7 +44,12 @@ func Readme(statuses []format.Status) []byte {
 	return []byte(b.String())
 }
 
-var markup = regexp.MustCompile("[\\\\`*_\\[\\]<|&~$]")
+var (
+	markup   = regexp.MustCompile("[\\\\`*_\\[\\]<|&~$]|://")
+	bareHost = regexp.MustCompile(`(?i)\b(www)\.`)
+)
 
-// literal keeps text from being read as Markdown or HTML.
-func literal(text string) string { return markup.ReplaceAllString(format.OneLine(text), `\$0`) }
+// literal keeps text from being read as Markdown, as HTML or as a web link.
+func literal(text string) string {
+	return bareHost.ReplaceAllString(markup.ReplaceAllString(format.OneLine(text), `\$0`), `$1\.`)
+}

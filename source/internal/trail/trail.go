@@ -10,8 +10,8 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// Message is the commit message for one event of a cluster. Every line of the
-// body starts with words of ours, so that foreign text cannot pass for a trailer.
+// Message is the commit message for one event of a cluster. Foreign text is kept
+// to one line and out of the last paragraph, so that it cannot pass for a trailer.
 func Message(cluster, headline string, e format.Event) string {
 	var b strings.Builder
 	line := func(prefix, text string) {
@@ -27,7 +27,7 @@ func Message(cluster, headline string, e format.Event) string {
 		line("\n", fmt.Sprintf("This happened %d times while Git was unavailable.", e.Times))
 	}
 	for _, f := range e.Findings {
-		line("\n"+string(f.Reason)+": ", f.Message)
+		line("\n", string(f.Reason)+": "+f.Message)
 		line("Remedy: ", f.Remedy)
 	}
 
