@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -10,8 +12,11 @@ import (
 
 func (a *app) demoCommand() *cobra.Command {
 	story := demo.Story{
-		Out:    a.stdout,
-		Upkeep: func(ctx context.Context, args []string) int { return execute(ctx, args, a.stdout, a.stdout) },
+		Out: a.stdout,
+		Upkeep: func(ctx context.Context, args []string) int {
+			// Without the environment, so that no UPKEEP_ variable can turn the demo on a real fleet.
+			return (&app{stdout: a.stdout, stderr: a.stdout, getenv: func(string) string { return "" }}).execute(ctx, args)
+		},
 	}
 	cmd := &cobra.Command{
 		Use:   "demo",
@@ -21,8 +26,13 @@ an example fleet through an install, a bump, a bad bump and its revert. It needs
 Linux, but neither root nor Docker, and touches no cluster or repository of yours.`,
 		Example: `  upkeep demo
   upkeep demo --keep`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return story.Tell(cmd.Context()) },
+		Args: noArguments, ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// Closing the window is as good a way to leave as Ctrl-C.
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+			defer stop()
+			return story.Tell(ctx)
+		},
 	}
 	cmd.Flags().BoolVar(&story.Keep, "keep", false, "leave the sandbox and the loop running until Ctrl-C, to play with")
 	cmd.Flags().StringVar(&story.Programs, "sandbox-programs", "", "a `folder` with etcd and the Kubernetes servers (default: install them in the cache)")

@@ -26,9 +26,7 @@ It can be stopped at any moment; the next pass carries on.`,
 		ValidArgsFunction: a.completeClusters,
 		RunE: func(cmd *cobra.Command, clusters []string) error {
 			ctx := cmd.Context()
-			if timeout < 0 {
-				return errors.New("--timeout cannot be negative")
-			} else if timeout > 0 {
+			if timeout > 0 {
 				var cancel context.CancelFunc
 				ctx, cancel = context.WithTimeout(ctx, timeout)
 				defer cancel()

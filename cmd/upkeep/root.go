@@ -28,20 +28,23 @@ type app struct {
 	options        reconcile.Options
 	output         string
 	stdout, stderr io.Writer
+	getenv         func(string) string
 }
 
-func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	root := newRoot(&app{stdout: stdout, stderr: stderr})
+// execute runs a command line, and returns its exit code.
+func (a *app) execute(ctx context.Context, args []string) int {
+	root := newRoot(a)
 	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
 		return 0
 	case errors.Is(err, errTrouble):
 		return 1
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		print.Error(a.stderr, errors.New("interrupted"))
+		return 2
 	default:
-		print.Error(stderr, err)
+		print.Error(a.stderr, err)
 		return 2
 	}
 }
@@ -60,6 +63,7 @@ status could not be pushed; 2, nothing could be done.`,
 		Example: `  upkeep demo         # the whole story on a local sandbox
   upkeep plan         # what would happen, without cluster credentials
   upkeep reconcile    # make it happen`,
+		Args: knownCommand, RunE: showHelp,
 		SilenceUsage: true, SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.settle(cmd) },
 	}
@@ -73,6 +77,9 @@ status could not be pushed; 2, nothing could be done.`,
 	flags.StringVarP(&a.output, "output", "o", "text", "the `format` of results: text or json")
 	flags.BoolVar(&a.options.AllowRemoteBases, "allow-remote-bases", false, "let kustomizations fetch URLs")
 	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	for _, name := range []string{"branch", "selector"} {
+		_ = root.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
+	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
@@ -80,10 +87,8 @@ status could not be pushed; 2, nothing could be done.`,
 	root.AddCommand(a.reconcileCommand(), a.runCommand(), a.planCommand(), a.renderCommand(), a.statusCommand(),
 		a.retryCommand(), a.demoCommand(), a.versionCommand())
 	root.SetOut(a.stdout) // The completion command takes its writer when it is made.
-	root.InitDefaultCompletionCmd()
-	if completion, _, err := root.Find([]string{"completion"}); err == nil {
-		completion.Example = "  source <(upkeep completion bash)"
-	}
+	root.SetErr(a.stderr)
+	addBuiltIns(root)
 	return root
 }
 
@@ -91,10 +96,13 @@ status could not be pushed; 2, nothing could be done.`,
 func (a *app) settle(cmd *cobra.Command) (err error) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		name := "UPKEEP_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Name != "help" {
+		if value := a.getenv(name); value != "" && !flag.Changed && flag.Name != "help" {
 			if flag.Value.Set(value) != nil {
 				err = fmt.Errorf("%s is %q, which --%s does not take; see %s --help", name, value, flag.Name, cmd.CommandPath())
 			}
+		}
+		if length, _ := cmd.Flags().GetDuration(flag.Name); length < 0 {
+			err = fmt.Errorf("--%s cannot be negative", flag.Name)
 		}
 	})
 	if err != nil {

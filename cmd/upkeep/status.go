@@ -25,7 +25,12 @@ It exits 1 if a cluster needs attention.`,
 			}
 			return nil
 		},
-		ValidArgsFunction: a.completeClusters,
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return a.completeClusters(cmd, args, typed)
+		},
 		RunE: func(cmd *cobra.Command, clusters []string) error {
 			statuses, err := reconcile.Statuses(cmd.Context(), a.on(clusters))
 			if err != nil {

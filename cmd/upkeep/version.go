@@ -15,7 +15,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Use:     "version",
 		Short:   "Print the build's version",
 		Example: "  upkeep version",
-		Args:    cobra.NoArgs,
+		Args:    noArguments, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
 			version, platform := "(devel)", runtime.GOOS+"/"+runtime.GOARCH
 			if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {

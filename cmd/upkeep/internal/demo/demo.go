@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -71,18 +70,13 @@ func (s *Story) Tell(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, box.Stop()) }()
-	dir, err := os.MkdirTemp("", "upkeep-demo-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
+	// The sandbox's folder is cleared even after kill -9, by the next sandbox.
+	dir := filepath.Join(filepath.Dir(box.Kubeconfig()), "demo")
 	checkout := filepath.Join(dir, "fleet")
 	if s.repo, err = fixtures.NewRepository(checkout, platform); err != nil {
 		return err
 	}
-	// Given in full, so that no UPKEEP_ variable can turn the demo on a real fleet.
-	s.flags = []string{"--repo", checkout, "--kubeconfig", box.Kubeconfig(), "--state-dir", filepath.Join(dir, "state"),
-		"--branch=", "--path=", "--selector=", "--output=text"}
+	s.flags = []string{"--repo", checkout, "--kubeconfig", box.Kubeconfig(), "--state-dir", filepath.Join(dir, "state")}
 
 	for _, c := range chapters {
 		if err := s.play(ctx, c); err != nil {
@@ -90,6 +84,10 @@ func (s *Story) Tell(ctx context.Context) (err error) {
 		}
 	}
 	print.Heading(s.Out, "The audit trail: who asked for what, and how it went")
+	print.Command(s.Out, "git log -1 --format=%B")
+	if err := s.repo.LastMessage(s.Out); err != nil {
+		return err
+	}
 	print.Command(s.Out, "git log --oneline")
 	if err := s.repo.Log(s.Out); err != nil || !s.Keep {
 		return err
@@ -100,8 +98,16 @@ func (s *Story) Tell(ctx context.Context) (err error) {
 
   cd %s
   export KUBECONFIG=%s
-  sed -i 's/web: 1.2.0/web: 1.4.0/' clusters/demo.yaml && git commit -am 'Upgrade web'
+
+  # Merge a bump.
+  sed -i 's/web: 1.2.0/web: 1.4.0/' clusters/demo.yaml
+  git commit -am 'Upgrade web'
+
+  # Cause some drift.
   kubectl -n shop delete service web
+
+  # See what upkeep made of both.
+  git log status/demo.yaml
 
 Ctrl-C here stops the sandbox and deletes it all.
 `, checkout, box.Kubeconfig())

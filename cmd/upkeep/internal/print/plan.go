@@ -14,8 +14,8 @@ import (
 )
 
 // Plans prints each cluster's steps in order, and what stands in their way.
-func Plans(w io.Writer, forecasts []reconcile.Forecast) {
-	w = styled(w)
+func Plans(out io.Writer, forecasts []reconcile.Forecast) {
+	w := styled(out)
 	var unchecked []string
 	for i, f := range forecasts {
 		if i > 0 {
@@ -32,7 +32,7 @@ func Plans(w io.Writer, forecasts []reconcile.Forecast) {
 		for _, name := range slices.Sorted(maps.Keys(f.Plan.Components)) {
 			hasStep := slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Subject.Short() == name })
 			if c := f.Plan.Components[name]; c.Phase == format.PhaseWaiting && !hasStep {
-				fmt.Fprintf(w, "  %s\n", as(uneasy, name+" "+c.Message))
+				w.say("  ", as(uneasy, name+" "+c.Message))
 			}
 		}
 		findings(w, "  ", bad, f.Plan.Blockers)
@@ -47,7 +47,8 @@ func Plans(w io.Writer, forecasts []reconcile.Forecast) {
 	}
 	if len(unchecked) > 0 {
 		slices.Sort(unchecked)
-		fmt.Fprintf(w, "\n%s\n", faint.Render("Not checked without the clusters (--live): "+strings.Join(slices.Compact(unchecked), ", ")))
+		fmt.Fprintln(w)
+		w.say("", faint.Render("Not checked without the clusters (--live): "+strings.Join(slices.Compact(unchecked), ", ")))
 	}
 }
 

@@ -5,11 +5,9 @@ package print
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"charm.land/lipgloss/v2"
-	"github.com/charmbracelet/colorprofile"
 
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -23,15 +21,6 @@ var (
 	uneasy = plain.Foreground(lipgloss.Yellow)
 	bad    = plain.Foreground(lipgloss.Red)
 )
-
-// styled drops all styling unless w is a terminal and NO_COLOR is unset.
-func styled(w io.Writer) io.Writer {
-	out := colorprofile.NewWriter(w, os.Environ())
-	if os.Getenv("NO_COLOR") != "" {
-		out.Profile = colorprofile.NoTTY
-	}
-	return out
-}
 
 // as renders foreign text in a style.
 func as[T ~string](style lipgloss.Style, text T) string {
@@ -53,7 +42,7 @@ func phase(p format.Phase) string {
 }
 
 // table aligns cells, which may be styled. An empty header is not printed.
-func table(w io.Writer, indent string, header []string, rows [][]string) {
+func table(w screen, indent string, header []string, rows [][]string) {
 	if len(header) > 0 {
 		for i, name := range header {
 			header[i] = faint.Render(name)
@@ -76,35 +65,41 @@ func table(w io.Writer, indent string, header []string, rows [][]string) {
 				line += cell + strings.Repeat(" ", widths[i]-lipgloss.Width(cell)+2)
 			}
 		}
-		fmt.Fprintln(w, line+row[len(row)-1])
+		w.say(line, row[len(row)-1])
 	}
 }
 
 // Findings prints blockers or failures, each with its remedy.
 func Findings(w io.Writer, all []format.Finding) { findings(styled(w), "", bad, all) }
 
-func findings(w io.Writer, indent string, style lipgloss.Style, all []format.Finding) {
+func findings(w screen, indent string, style lipgloss.Style, all []format.Finding) {
 	for _, f := range all {
 		title := as(style, f.Reason)
-		if f.Subject != format.WholeCluster {
+		if f.Subject != format.WholeCluster && f.Subject != "" {
 			title += " " + as(strong, f.Subject.Short())
 		}
-		fmt.Fprintf(w, "%s%s: %s\n%s  %s %s\n", indent, title, as(plain, f.Message), indent, faint.Render("Remedy:"), as(plain, f.Remedy))
+		w.say(indent, title+": "+as(plain, f.Message))
+		if f.Remedy != "" {
+			w.say(indent+"  "+faint.Render("Remedy:")+" ", as(plain, f.Remedy))
+		}
 	}
 }
 
 // Error prints each line of an error.
-func Error(w io.Writer, err error) {
-	w = styled(w)
+func Error(out io.Writer, err error) {
+	w := styled(out)
 	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
 		if line = format.OneLine(line); line != "" {
-			fmt.Fprintln(w, bad.Render("upkeep:"), line)
+			w.say(bad.Render("upkeep:")+" ", line)
 		}
 	}
 }
 
 // Heading starts a chapter of the demo.
-func Heading(w io.Writer, text string) { fmt.Fprintf(styled(w), "\n%s\n", as(strong, "── "+text)) }
+func Heading(w io.Writer, text string) {
+	fmt.Fprintln(w)
+	styled(w).say(strong.Render("──")+" ", as(strong, text))
+}
 
 // Command shows a command that is about to run.
 func Command(w io.Writer, text string) { fmt.Fprintf(styled(w), "\n%s\n", as(busy, "$ "+text)) }

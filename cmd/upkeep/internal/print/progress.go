@@ -3,14 +3,12 @@ package print
 import (
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/term"
 
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -18,13 +16,14 @@ import (
 // A Progress prints events as they happen. On a terminal the work under way
 // stays below them, redrawn in place; elsewhere it gets a line when it lasts.
 type Progress struct {
-	raw, out io.Writer
-	terminal *os.File // nil if there is none
-	layout   string
+	raw    io.Writer
+	out    screen // writes to pending
+	layout string
 
 	mu      sync.Mutex
 	work    []*task
-	drawn   int
+	pending strings.Builder
+	drawn   bool
 	stop    chan struct{}
 	ticking sync.WaitGroup
 }
@@ -39,9 +38,7 @@ type task struct {
 // NewProgress starts printing to w, with times in the given layout.
 func NewProgress(w io.Writer, layout string) *Progress {
 	p := &Progress{raw: w, out: styled(w), layout: layout, stop: make(chan struct{})}
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		p.terminal = file
-	}
+	p.out.Forward = &p.pending
 	p.ticking.Go(func() {
 		tick := time.NewTicker(100 * time.Millisecond)
 		defer tick.Stop()
@@ -51,7 +48,7 @@ func NewProgress(w io.Writer, layout string) *Progress {
 				return
 			case <-tick.C:
 				p.mu.Lock()
-				p.refresh("")
+				p.refresh()
 				p.mu.Unlock()
 			}
 		}
@@ -74,11 +71,14 @@ func (p *Progress) Show(news format.Progress) {
 	case format.Idle:
 		p.work = slices.DeleteFunc(p.work, same)
 	case format.Happened:
-		p.refresh(p.event(news.Cluster, news.Event))
+		p.line(news.Cluster, event(news.Event))
 	case format.Notice:
-		p.refresh(p.line(news.Cluster, as(plain, news.Text)))
+		p.line(news.Cluster, as(plain, news.Text))
 	case format.Warning:
-		p.refresh(p.line(news.Cluster, as(uneasy, news.Text)))
+		p.line(news.Cluster, as(uneasy, news.Text))
+	}
+	if p.pending.Len() > 0 {
+		p.refresh()
 	}
 }
 
@@ -86,11 +86,13 @@ func (p *Progress) Show(news format.Progress) {
 func (p *Progress) Close() {
 	close(p.stop)
 	p.ticking.Wait()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.work = nil
-	p.refresh("")
+	p.refresh()
 }
 
-func (p *Progress) event(cluster string, e format.Event) string {
+func event(e format.Event) string {
 	style := good
 	switch e.Result {
 	case format.Failed, format.Blocked:
@@ -104,49 +106,54 @@ func (p *Progress) event(cluster string, e format.Event) string {
 	for _, f := range e.Findings {
 		text += ": " + as(plain, f.Message)
 	}
-	return p.line(cluster, text)
+	return text
 }
 
-func (p *Progress) line(cluster, text string) string {
+// line adds a line that stays.
+func (p *Progress) line(cluster, text string) {
 	if cluster != "" {
 		text = as(strong, cluster) + ": " + text
 	}
-	return faint.Render(time.Now().Format(p.layout)) + " " + text + "\n"
+	p.out.say(faint.Render(time.Now().Format(p.layout))+" ", text)
 }
 
-// refresh prints lines that stay, and then the work under way.
-func (p *Progress) refresh(lines string) {
-	if p.terminal == nil {
-		for _, t := range p.work {
-			if t.printed != t.text && time.Since(t.changed) > time.Second {
-				t.printed, lines = t.text, lines+p.line(t.cluster, as(plain, t.text))
-			}
+// refresh prints the new lines and then the work under way, in one write so that
+// nothing flickers. The cursor rests above that work: counting rows back from
+// below it would go wrong whenever a resized window rewrapped them.
+func (p *Progress) refresh() {
+	var before, after string
+	if p.drawn {
+		before = "\r" + ansi.EraseScreenBelow
+	}
+	if width, height := p.out.size(); width > 0 {
+		live := p.live(width, height)
+		fmt.Fprint(p.out, strings.Join(live, ""))
+		if p.drawn = len(live) > 0; p.drawn {
+			after = ansi.CursorUp(len(live))
 		}
 	} else {
-		if p.drawn > 0 {
-			fmt.Fprint(p.raw, ansi.CursorUp(p.drawn)+ansi.EraseScreenBelow)
+		for _, t := range p.work {
+			if t.printed != t.text && time.Since(t.changed) > time.Second {
+				t.printed = t.text
+				p.line(t.cluster, as(plain, t.text))
+			}
 		}
-		live := p.live()
-		p.drawn, lines = len(live), lines+strings.Join(live, "")
 	}
-	if lines != "" {
-		fmt.Fprint(p.out, lines)
+	if frame := before + p.pending.String() + after; frame != "" {
+		fmt.Fprint(p.raw, frame)
 	}
+	p.pending.Reset()
 }
 
 // live fits the work under way into the window: a line that wrapped or
 // scrolled away could not be erased.
-func (p *Progress) live() []string {
-	width, height, err := term.GetSize(int(p.terminal.Fd()))
-	if err != nil || width == 0 {
-		width, height = 80, 24
-	}
+func (p *Progress) live(width, height int) []string {
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	spinner := busy.Render(string(frames[time.Now().UnixMilli()/100%int64(len(frames))]))
 	var lines []string
 	for i, t := range p.work {
 		if i >= height/2 {
-			return append(lines, faint.Render(fmt.Sprintf("  and %d more", len(p.work)-i))+"\n")
+			return append(lines, faint.Render(ansi.Truncate(fmt.Sprintf("  and %d more", len(p.work)-i), width-1, "…"))+"\n")
 		}
 		elapsed := faint.Render(fmt.Sprintf("%6s", time.Since(t.began).Truncate(time.Second)))
 		line := fmt.Sprintf("%s %s %s: %s", elapsed, spinner, as(strong, t.cluster), as(plain, t.text))

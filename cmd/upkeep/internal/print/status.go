@@ -14,8 +14,8 @@ import (
 )
 
 // Fleet prints a line for each cluster, and then what needs attention.
-func Fleet(w io.Writer, statuses []format.Status) {
-	w = styled(w)
+func Fleet(out io.Writer, statuses []format.Status) {
+	w := styled(out)
 	var rows [][]string
 	for _, s := range statuses {
 		rows = append(rows, []string{as(strong, s.Cluster), phase(s.Phase), version(s.Kubernetes.Observed), as(plain, s.Summary)})
@@ -32,9 +32,9 @@ func Fleet(w io.Writer, statuses []format.Status) {
 }
 
 // Cluster prints one cluster in full.
-func Cluster(w io.Writer, s format.Status) {
-	w = styled(w)
-	fmt.Fprintf(w, "%s  %s  %s\n", as(strong, s.Cluster), phase(s.Phase), as(plain, s.Summary))
+func Cluster(out io.Writer, s format.Status) {
+	w := styled(out)
+	w.say(as(strong, s.Cluster)+"  "+phase(s.Phase)+"  ", as(plain, s.Summary))
 	if len(s.Failures)+len(s.Warnings) > 0 {
 		fmt.Fprintln(w)
 		findings(w, "", bad, s.Failures)
@@ -72,7 +72,7 @@ func Cluster(w io.Writer, s format.Status) {
 	section(w, []string{"WHEN", "WHAT"}, history)
 }
 
-func section(w io.Writer, header []string, rows [][]string) {
+func section(w screen, header []string, rows [][]string) {
 	if len(rows) > 0 {
 		fmt.Fprintln(w)
 		table(w, "", header, rows)
@@ -104,12 +104,12 @@ func when(t time.Time) string {
 }
 
 // Retries prints what "upkeep retry" did.
-func Retries(w io.Writer, all []reconcile.Retried) {
-	w = styled(w)
+func Retries(out io.Writer, all []reconcile.Retried) {
+	w := styled(out)
 	for _, r := range all {
 		name := as(strong, r.Cluster)
 		if r.Err != nil {
-			fmt.Fprintf(w, "%s: %s\n", name, as(bad, r.Err.Error()))
+			w.say(name+": ", as(bad, r.Err.Error()))
 		} else if len(r.Events) == 0 {
 			fmt.Fprintf(w, "%s: no failed step to retry\n", name)
 		}
