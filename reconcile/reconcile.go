@@ -103,7 +103,7 @@ func Run(ctx context.Context, o Options, schedule Schedule) error {
 	l, _, err := open(ctx, o)
 	if err != nil {
 		if ctx.Err() != nil {
-			return nil // A stop is no fault, however early it comes.
+			err = nil // A stop is no fault, however early it comes.
 		}
 		return err
 	}

@@ -76,6 +76,12 @@ func (r *Relay) unavailable() bool {
 	return r.pushing.refused || tooLong(r.fetching) || tooLong(r.pushing)
 }
 
+func (r *Relay) refused() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.pushing.refused
+}
+
 // Back signals that Git has stopped being unavailable.
 func (r *Relay) Back() <-chan struct{} { return r.back }
 
@@ -155,6 +161,9 @@ func (r *Relay) Serve(ctx context.Context, stop <-chan struct{}) {
 			_ = r.Fetch(ctx) // It has told of its error.
 			continue
 		case <-r.submitted:
+			if again != nil && r.refused() {
+				continue // More to push is no reason to expect another answer.
+			}
 		case <-again:
 		}
 		if r.Flush(ctx) == nil {

@@ -43,13 +43,12 @@ func Records(previous format.Status, lastEvent int, f Facts) []format.Record {
 		if e.Number > s.LastEvent+1 {
 			records = append(records, gap(s, e.Number-1))
 		}
-		s = advance(s, e, f.Seen.ID)
+		s = advance(s, e, f)
 		records = append(records, format.Record{Status: s, Event: e, Headline: e.Headline()})
 	}
 	if s.LastEvent < journal.LastEvent {
 		records, s.LastEvent = append(records, gap(s, journal.LastEvent)), journal.LastEvent
 	}
-	s.Conditions = previous.Conditions
 	final := Compose(s, f)
 	if len(records) == 0 {
 		e := format.Event{Outcome: format.Outcome{Subject: format.WholeCluster}, Request: f.Request}
@@ -91,10 +90,9 @@ func gap(s format.Status, upTo int) format.Record {
 }
 
 // advance is the status just after an event that more will follow in the same push.
-func advance(s format.Status, e format.Event, id string) format.Status {
-	s.ID, s.LastEvent, s.History = id, e.Number, remember(s.History, e.Outcome)
+func advance(s format.Status, e format.Event, f Facts) format.Status {
+	s.ID, s.Revision, s.LastEvent, s.History = f.Seen.ID, f.Request.Revision, e.Number, remember(s.History, e.Outcome)
 	s.Phase, s.Summary, s.Next = format.PhaseUpgrading, e.Headline(), nil
-	s.Revision = cmp.Or(s.Revision, e.Request.Revision)
 	name, _ := e.Subject.Component()
 	c := s.Components[name]
 	if e.Healthy != nil {
@@ -118,7 +116,7 @@ func advance(s format.Status, e format.Event, id string) format.Status {
 	if len(s.Failures) > 0 {
 		s.Phase = s.Failures[0].Reason.Phase()
 	}
-	s.Conditions = nil // Nobody looked at that moment, and the old ones would contradict the phase.
+	s.Conditions = conditions(s, availability(f), s.Phase == format.PhaseUpgrading, cmp.Or(e.Finished, e.Started))
 
 	components := map[string]format.ComponentStatus{}
 	maps.Copy(components, s.Components)

@@ -74,7 +74,7 @@ func Compose(previous format.Status, f Facts) format.Status {
 		s.Warnings = dated(f.Plan.Warnings, previous.Warnings, now)
 		s.Phase, s.Summary = summarize(f)
 	}
-	s.Conditions = conditions(previous.Conditions, s, f, now)
+	s.Conditions = conditions(s, availability(f), len(moving(f.Plan)) > 0, now)
 	return s
 }
 
@@ -141,39 +141,4 @@ func groupNodes(cluster format.Cluster, nodes []state.Node) ([]format.Version, m
 	own := found[controlPlane]
 	delete(found, controlPlane)
 	return own, found
-}
-
-func conditions(previous []format.Condition, s format.Status, f Facts, now time.Time) []format.Condition {
-	truth := map[bool]string{true: "True", false: "False"}
-	reason, available := string(s.Phase), format.Condition{Type: "Available", Status: "True", Reason: "Healthy"}
-	if len(s.Failures) > 0 {
-		reason = string(s.Failures[0].Reason)
-	} else if s.Next != nil && s.Next.Reason != "" {
-		reason = string(s.Next.Reason)
-	}
-	for name, standing := range f.Plan.Components {
-		// A rollout under way is no outage, and nor is what has never run.
-		if !standing.Health.OK() && standing.Phase != format.PhaseUpgrading && f.Seen.Inventories[name].Healthy != nil {
-			available.Status, available.Reason = "False", string(format.Unhealthy)
-		}
-	}
-	if len(f.Trouble) > 0 {
-		available.Status, available.Reason = "Unknown", reason
-	}
-	ready := s.Phase == format.PhaseCurrent || s.Phase == format.PhasePaused && s.Next == nil && available.Status == "True"
-	all := []format.Condition{
-		{Type: "Ready", Status: truth[ready], Reason: reason},
-		available,
-		{Type: "Progressing", Status: truth[len(f.Trouble) == 0 && len(moving(f.Plan)) > 0], Reason: reason},
-		{Type: "Degraded", Status: truth[s.Phase.Troubled()], Reason: reason},
-	}
-	for i, c := range all {
-		all[i].LastTransitionTime = now
-		for _, p := range previous {
-			if p.Type == c.Type && p.Status == c.Status && !p.LastTransitionTime.IsZero() {
-				all[i].LastTransitionTime = p.LastTransitionTime
-			}
-		}
-	}
-	return all
 }

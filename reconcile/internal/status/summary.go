@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -26,7 +27,7 @@ func summarize(f Facts) (format.Phase, string) {
 		var troubled []string
 		for _, finding := range slices.Concat(f.Plan.Failures, f.Plan.Blockers) {
 			if finding.Reason.Phase() == phase {
-				troubled = append(troubled, fmt.Sprintf("%s (%s)", finding.Subject.Short(), finding.Reason))
+				troubled = append(troubled, fmt.Sprintf("%s (%s%s)", finding.Subject.Short(), finding.Reason, undone(f, finding)))
 			}
 		}
 		if len(troubled) > 0 {
@@ -50,6 +51,15 @@ func summarize(f Facts) (format.Phase, string) {
 		return format.PhaseCurrent, fmt.Sprintf("%s current; paused: %s", format.Count(len(byPhase[format.PhaseCurrent]), "component"), format.List(paused))
 	}
 	return format.PhaseCurrent, format.Count(len(f.Plan.Components), "component") + " current"
+}
+
+// undone tells whoever is woken by a failure that the old version runs again.
+func undone(f Facts, finding format.Finding) string {
+	failure := f.Seen.Journal.Failures[finding.Subject]
+	if failure.Finding == finding && failure.Rollback == state.RollbackOver && failure.Action != state.Rollback {
+		return ", rolled back"
+	}
+	return ""
 }
 
 // moving describes the steps that are under way or about to be.

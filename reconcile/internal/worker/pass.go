@@ -154,7 +154,11 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 		p.decide(draft.Journal)
 		p.submit()
 	}
-	return false, nil
+	// A rollback's manifests are rendered only by a look that finds it due.
+	p.stale = slices.ContainsFunc(draft.News, func(e format.Event) bool {
+		return e.Result == format.Failed && draft.Failures[e.Subject].Rollback == state.RollbackDue
+	})
+	return p.stale, nil
 }
 
 // draft opens the journal with the steps that have ended, and the starts of

@@ -7,6 +7,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters"
@@ -79,9 +80,11 @@ func (w *Worker) Serve(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		word := string(s.Phase) + ": " + s.Summary
+		word := s.Summary
 		if err != nil {
 			word = err.Error()
+		} else if !strings.HasPrefix(word, string(s.Phase)) {
+			word = string(s.Phase) + ": " + word
 		}
 		if word != w.lastWord {
 			w.lastWord = word
