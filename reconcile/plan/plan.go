@@ -140,7 +140,8 @@ type verdict struct {
 
 // settled reports whether the component is healthy at its desired version.
 func (v *verdict) settled() bool {
-	idle := v.step == nil || v.step.Action == state.Tidy || v.step.Action == state.Observe
+	// What was observed is recorded first, unless a pause forbids it, so that the log reads in order.
+	idle := v.step == nil || v.step.Action == state.Tidy || v.step.Action == state.Observe && v.step.Wait != ""
 	return idle && len(v.blockers) == 0 && v.failure == nil && v.external == "" && v.health.OK()
 }
 

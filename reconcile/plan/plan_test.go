@@ -142,7 +142,9 @@ func TestWaits(t *testing.T) {
 			want: []string{"Repair db 1; Locked", "Drifted: db", "next db: Locked"}},
 		{name: "an observed component that is behind holds its dependants", happened: sighted("1"), wanted: pair("2", "1", observed),
 			want: []string{"Observe db 1", "Apply web 1; after db", "next db: WaitingForExternal"}},
-		{name: "one that is ahead does not", happened: sighted("3"), wanted: pair("2", "1", observed),
-			want: []string{"Observe db 3", "Apply web 1"}},
+		{name: "one that is ahead holds them only until that is recorded", happened: sighted("3"), wanted: pair("2", "1", observed),
+			want: []string{"Observe db 3", "Apply web 1; after db"}},
+		{name: "and not at all if a pause keeps it from being recorded", happened: sighted("3"), wanted: pair("2", "1", observed, paused),
+			want: []string{"Observe db 3; Paused", "Apply web 1"}},
 	})
 }
