@@ -20,9 +20,13 @@ type Cluster struct {
 	// has versions, but no kinds, objects or inventory entries.
 	Live bool
 	// ID is the UID of the kube-system Namespace.
-	ID         string
-	APIServers []format.Version // oldest first
-	Nodes      []Node
+	ID string
+	Control
+	// Nodes are in order of name. A status file gives one without a name for
+	// each version in each pool.
+	Nodes []Node
+	// Workloads is read only where a drain lies ahead.
+	Workloads *Workloads
 	// Namespaced has every kind that the cluster serves, and its scope.
 	Namespaced  map[schema.GroupKind]bool
 	Journal     Journal
@@ -36,13 +40,6 @@ func (c Cluster) Kubernetes() format.Version {
 		return format.Version{}
 	}
 	return c.APIServers[0]
-}
-
-// A Node is a machine of the cluster.
-type Node struct {
-	Name    string
-	Labels  map[string]string
-	Kubelet format.Version
 }
 
 // An Inspection is the live side of some components.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"io/fs"
 	"time"
 
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -25,6 +26,8 @@ const (
 	Remove Action = "Remove"
 	// Tidy changes the inventory alone.
 	Tidy Action = "Tidy"
+	// Upgrade has a driver change a version. It goes task by task; see [Work].
+	Upgrade Action = "Upgrade"
 )
 
 // A Step is one piece of work on one subject, with all that it takes.
@@ -46,9 +49,15 @@ type Step struct {
 	// Delete are objects to delete; Forget only leave the inventory.
 	Delete, Forget []Ref
 	Accepted       []format.Acceptance
-	// Commit and Deadline are set when the step starts.
+	// Work is the task in hand of an Upgrade, which uses none of the fields
+	// from Component to Forget. Files is its commit, for a command with a Dir.
+	Work  *Work
+	Files fs.FS
+	// Commit, Deadline and Resumed are set when the step starts. Resumed means
+	// that it was in hand before, so that its command may have been started.
 	Commit   string
 	Deadline time.Time
+	Resumed  bool
 }
 
 // A Result is what came of a step, whether it succeeded or not.
@@ -64,4 +73,7 @@ type Result struct {
 	// Editors are the field managers whose changes a Repair undid.
 	Editors []string
 	Failure *Failure
+	// Lost goes with the Failure of a command whose exit was never recorded,
+	// and which is certainly over.
+	Lost bool
 }

@@ -20,6 +20,9 @@ func ComponentSubject(name string) Subject { return Subject("component/" + name)
 // PoolSubject returns "pool/NAME".
 func PoolSubject(name string) Subject { return Subject("pool/" + name) }
 
+// NodeSubject returns "node/NAME".
+func NodeSubject(name string) Subject { return Subject("node/" + name) }
+
 // Component returns the component that s names, if it names one.
 func (s Subject) Component() (string, bool) { return strings.CutPrefix(string(s), "component/") }
 
@@ -38,6 +41,15 @@ const (
 	Incompatible Reason = "Incompatible"
 	UnsafePrune  Reason = "UnsafePrune"
 	Conflict     Reason = "Conflict"
+
+	KubeletSkew       Reason = "KubeletSkew"
+	ControlPlaneSkew  Reason = "ControlPlaneSkew"
+	MissingRelease    Reason = "MissingRelease"
+	CommandNotAllowed Reason = "CommandNotAllowed"
+	Downgrade         Reason = "Downgrade"
+	DrainBlocked      Reason = "DrainBlocked"
+	NoCapacity        Reason = "NoCapacity"
+	ClusterUnhealthy  Reason = "ClusterUnhealthy"
 )
 
 // Failures: upkeep tried and could not.
@@ -46,13 +58,17 @@ const (
 	RenderFailed  Reason = "RenderFailed"
 	ApplyFailed   Reason = "ApplyFailed"
 	Unhealthy     Reason = "Unhealthy"
+	DrainFailed   Reason = "DrainFailed"
+	DriverFailed  Reason = "DriverFailed"
 	Unreachable   Reason = "Unreachable"
 )
 
 // Warnings: upkeep goes on.
 const (
-	Drifted  Reason = "Drifted"
-	NoStatus Reason = "NoStatus"
+	Drifted         Reason = "Drifted"
+	NoStatus        Reason = "NoStatus"
+	NodeSkipped     Reason = "NodeSkipped"
+	HoldNotEnforced Reason = "HoldNotEnforced"
 )
 
 // Waits, in the order in which they are reported.
@@ -61,6 +77,7 @@ const (
 	SourceUnavailable  Reason = "SourceUnavailable"
 	Locked             Reason = "Locked"
 	WaitingForExternal Reason = "WaitingForExternal"
+	Soaking            Reason = "Soaking"
 )
 
 // Phase is the phase of whatever has a failure or blocker for this reason.
@@ -70,7 +87,7 @@ func (r Reason) Phase() Phase {
 		return PhaseInvalid
 	case Unreachable:
 		return PhaseUnreachable
-	case RenderFailed, ApplyFailed, Unhealthy:
+	case RenderFailed, ApplyFailed, Unhealthy, DrainFailed, DriverFailed:
 		return PhaseFailed
 	default:
 		return PhaseBlocked
@@ -80,11 +97,13 @@ func (r Reason) Phase() Phase {
 // A Finding is a blocker, a failure or a warning. Its text is the same on
 // every try, and never holds a Secret's value.
 type Finding struct {
-	Subject Subject   `yaml:"subject" json:"subject"`
-	Reason  Reason    `yaml:"reason" json:"reason"`
-	Message string    `yaml:"message" json:"message"`
-	Remedy  string    `yaml:"remedy" json:"remedy"`
-	Since   time.Time `yaml:"since,omitempty" json:"since,omitzero"`
+	Subject Subject `yaml:"subject" json:"subject"`
+	Reason  Reason  `yaml:"reason" json:"reason"`
+	Message string  `yaml:"message" json:"message"`
+	Remedy  string  `yaml:"remedy" json:"remedy"`
+	// Output is the last that a failed driver printed, with secrets masked.
+	Output string    `yaml:"output,omitempty" json:"output,omitempty"`
+	Since  time.Time `yaml:"since,omitempty" json:"since,omitzero"`
 }
 
 // Error lets a finding travel as an error.
@@ -93,5 +112,7 @@ func (f Finding) Error() string { return f.Message + "; " + f.Remedy }
 // Next is the next step that has not started, and why it has not.
 type Next struct {
 	Subject Subject `yaml:"subject" json:"subject"`
-	Reason  Reason  `yaml:"reason,omitempty" json:"reason,omitempty"`
+	// At is when the wait ends, if that is known.
+	At     time.Time `yaml:"at,omitempty" json:"at,omitzero"`
+	Reason Reason    `yaml:"reason,omitempty" json:"reason,omitempty"`
 }

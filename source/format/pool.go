@@ -1,0 +1,166 @@
+package format
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Unassigned is the external pool of the nodes that are in no other.
+const Unassigned = "unassigned"
+
+// A Pool is a set of nodes and the way to change their version. The control
+// plane is described by one too, without a name.
+type Pool struct {
+	Name string `json:"name,omitempty"`
+	// Nodes are those that match the pool's selector and no earlier one.
+	Nodes  Selection `json:"nodes"`
+	Driver Driver    `json:"driver"`
+	// Action is what the driver runs or applies.
+	Action  Action        `json:"action,omitzero"`
+	Kubeadm Kubeadm       `json:"kubeadm,omitzero"`
+	Timeout time.Duration `json:"timeout"`
+	Drain   Drain         `json:"drain"`
+
+	// Before and Soak are for the control plane.
+	Before *Action       `json:"before,omitempty"`
+	Soak   time.Duration `json:"-"`
+
+	// The rest is for pools. Version, if set, holds the pool there.
+	MaxUnavailable Budget  `json:"maxUnavailable"`
+	Version        Version `json:"-"`
+	Paused         bool    `json:"-"`
+	Surge          int     `json:"surge,omitempty"`
+	Resize         *Action `json:"resize,omitempty"`
+}
+
+// Subject is "control-plane" or "pool/NAME".
+func (p Pool) Subject() Subject {
+	if p.Name == "" {
+		return ControlPlane
+	}
+	return PoolSubject(p.Name)
+}
+
+// A Selection is the nodes that match any of some label selectors and none of others.
+type Selection struct {
+	Any    []string `json:"any"`
+	Except []string `json:"except,omitempty"`
+}
+
+// A Driver is a way of changing the version of a control plane or a pool.
+type Driver string
+
+// The drivers.
+const (
+	External          Driver = "external"
+	ManifestsDriver   Driver = "manifests"
+	CommandDriver     Driver = "command"
+	NodeCommandDriver Driver = "node-command"
+	NodeJobDriver     Driver = "node-job"
+	KubeadmDriver     Driver = "kubeadm"
+)
+
+// ByNode reports whether upkeep itself takes the nodes in turn and drains them.
+func (d Driver) ByNode() bool {
+	return d == NodeCommandDriver || d == NodeJobDriver || d == KubeadmDriver
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Driver) UnmarshalText(text []byte) error {
+	return oneOf(d, text, "driver", External, ManifestsDriver, CommandDriver, NodeCommandDriver, NodeJobDriver, KubeadmDriver)
+}
+
+// An Action is a command or a folder of manifests. All of it may hold placeholders.
+type Action struct {
+	Command []string `yaml:"command" json:"command,omitempty"`
+	// Dir is where the command runs, in a checkout of the commit.
+	Dir  string            `yaml:"dir" json:"dir,omitempty"`
+	Env  map[string]string `yaml:"env" json:"env,omitempty"`
+	Path string            `yaml:"path" json:"path,omitempty"`
+	// Context is the kubeconfig context that Path is applied to, if not the cluster's own.
+	Context string `yaml:"context" json:"context,omitempty"`
+}
+
+// Kubeadm is the settings of the kubeadm driver. Its texts may hold placeholders.
+type Kubeadm struct {
+	// Image runs the driver's script, and needs sh and nsenter.
+	Image   string  `yaml:"image" json:"image,omitempty"`
+	Install Install `yaml:"install" json:"install,omitempty"`
+	// Payload is the folder of Image that holds the binaries, and BinDir is
+	// where they go on the node. Both are for InstallImage.
+	Payload string `yaml:"payload" json:"payload,omitempty"`
+	BinDir  string `yaml:"binDir" json:"binDir,omitempty"`
+	// Flags are added to "kubeadm upgrade apply".
+	Flags []string `yaml:"flags" json:"flags,omitempty"`
+}
+
+// Install says how Kubernetes' binaries get onto a node.
+type Install string
+
+// The ways of installing.
+const (
+	InstallApt   Install = "apt"
+	InstallDnf   Install = "dnf"
+	InstallImage Install = "image"
+)
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (i *Install) UnmarshalText(text []byte) error {
+	return oneOf(i, text, "way of installing", InstallApt, InstallDnf, InstallImage)
+}
+
+// Drain says how a node is emptied.
+type Drain struct {
+	Timeout       time.Duration `yaml:"timeout" json:"timeout"`
+	EmptyDir      PodPolicy     `yaml:"emptyDir" json:"emptyDir"`
+	UnmanagedPods PodPolicy     `yaml:"unmanagedPods" json:"unmanagedPods"`
+}
+
+// A PodPolicy says what a drain does about a pod whose eviction loses something.
+type PodPolicy string
+
+// The policies.
+const (
+	DeletePods PodPolicy = "delete"
+	BlockPods  PodPolicy = "block"
+)
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *PodPolicy) UnmarshalText(text []byte) error {
+	return oneOf(p, text, "policy", DeletePods, BlockPods)
+}
+
+// A Budget is a number of nodes, or a percentage of them. The zero value is one node.
+type Budget struct {
+	number  int
+	percent bool
+}
+
+// Of returns how many nodes of a pool the budget covers: rounded down, to at least one.
+func (b Budget) Of(nodes int) int {
+	if b.percent {
+		return max(nodes*b.number/100, 1)
+	}
+	return max(b.number, 1)
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (b Budget) MarshalText() ([]byte, error) {
+	if b.percent {
+		return fmt.Appendf(nil, "%d%%", b.number), nil
+	}
+	return fmt.Append(nil, b.Of(0)), nil
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (b *Budget) UnmarshalText(text []byte) error {
+	digits, percent := strings.CutSuffix(string(text), "%")
+	number, err := strconv.Atoi(strings.TrimSpace(digits))
+	if err != nil || number < 1 || percent && number > 100 {
+		return fmt.Errorf("%q is not a number of nodes; write one such as 2 or 10%%", text)
+	}
+	*b = Budget{number, percent}
+	return nil
+}
