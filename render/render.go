@@ -52,6 +52,8 @@ type Request struct {
 type Values struct {
 	Cluster, Version, Kubernetes string
 	Vars                         map[string]string
+	// These are for drivers.
+	Pool, Node, Size, Phase string
 }
 
 // Output is a rendered component.
@@ -68,6 +70,8 @@ type Output struct {
 	Inputs []string
 	// Vars are the sorted names of the variables used.
 	Vars []string
+	// UsesKubernetes means that it will differ after a change of Kubernetes.
+	UsesKubernetes bool
 }
 
 // An Error is a fault in a component's files or values. Its text is one line,
@@ -141,10 +145,21 @@ func (r *Renderer) Render(ctx context.Context, tree fs.FS, req Request) (Output,
 		return out, fmt.Errorf("render %s: %w", req.Component, err)
 	}
 	out.Source = facts.Source()
+	out.UsesKubernetes = slices.Contains(slices.Concat(search.Facts.Names(inputs.Value), facts.Names(inputs.Value)), "kubernetes")
 	for _, object := range built.Objects {
 		out.Objects = append(out.Objects, &unstructured.Unstructured{Object: object})
 	}
 	return out, nil
+}
+
+// Fill replaces the placeholders in a text, such as a command's argument. The
+// error is an [*Error].
+func Fill(text string, values Values) (string, error) {
+	filled, err := fill.Path(text, fill.Values(values).Lookup)
+	if f, ok := errors.AsType[*fault.Fault](err); ok {
+		return "", &Error{Message: f.Message, Remedy: f.Remedy, NeedsKubernetes: f.NeedsKubernetes}
+	}
+	return filled, err
 }
 
 // recording looks values up, and adds those that are used to facts.

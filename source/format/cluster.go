@@ -19,23 +19,19 @@ type Cluster struct {
 	Context     string
 	Labels      map[string]string
 	// PausedAt is the file and line that pause the cluster, if any do.
-	PausedAt string
-	// ControlPlane selects the control-plane nodes; empty means by their role.
-	ControlPlane string
-	Pools        []Pool
-	Components   []Component // by name
+	PausedAt     string
+	Kubernetes   Kubernetes
+	ControlPlane Pool
+	// Pools are in the order of their upgrade, and end with Unassigned.
+	Pools      []Pool
+	Vars       map[string]string
+	Components []Component // by name
 	// Disabled are the components that the cluster opts out of. Their paused
 	// and prune settings still govern their removal.
 	Disabled []Component
 	Accept   []Acceptance
 	// Faults make the cluster Invalid; nothing else in it is then reliable.
 	Faults []Finding
-}
-
-// A Pool is the nodes that match a label selector and no earlier pool.
-type Pool struct {
-	Name     string
-	Selector string
 }
 
 // A Component is a folder of manifests, as one cluster wants it.
@@ -64,6 +60,10 @@ type Settings struct {
 	Versions  map[Version]Support `yaml:"versions"`
 	Health    []HealthRule        `yaml:"health"`
 	Observe   *Observe            `yaml:"observe"`
+	// Command, Dir and Env move an observed component, as a cloud's add-on is moved.
+	Command []string          `yaml:"command"`
+	Dir     string            `yaml:"dir"`
+	Env     map[string]string `yaml:"env"`
 }
 
 // A HealthRule judges the objects of one kind with CEL expressions.

@@ -26,6 +26,12 @@ func NodeSubject(name string) Subject { return Subject("node/" + name) }
 // Component returns the component that s names, if it names one.
 func (s Subject) Component() (string, bool) { return strings.CutPrefix(string(s), "component/") }
 
+// Valid reports whether s names the control plane, a pool or a component.
+func (s Subject) Valid() bool {
+	kind, name, _ := strings.Cut(string(s), "/")
+	return s == ControlPlane || name != "" && (kind == "pool" || kind == "component")
+}
+
 // Short is s as people say it: a component goes by its name alone.
 func (s Subject) Short() string {
 	name, _ := s.Component()

@@ -6,11 +6,8 @@
 package status
 
 import (
-	"maps"
 	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
@@ -101,32 +98,21 @@ func versions(previous format.Status, f Facts, now time.Time) (format.Kubernetes
 
 // groupNodes returns the kubelets' versions on the control plane and in each pool.
 func groupNodes(cluster format.Cluster, nodes []state.Node) ([]format.Version, map[string][]format.Version) {
-	const controlPlane = ""
-	groups := []format.Pool{{Selector: cluster.ControlPlane}}
-	if cluster.ControlPlane == "" {
-		groups = []format.Pool{{Selector: "node-role.kubernetes.io/control-plane"}, {Selector: "node-role.kubernetes.io/master"}}
-	}
-	found := map[string][]format.Version{}
-	for _, pool := range cluster.Pools {
-		found[pool.Name] = nil
-	}
-	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n state.Node) bool { return n.Kubelet.IsZero() })
-	for _, group := range slices.Concat(groups, cluster.Pools, []format.Pool{{Name: "unassigned"}}) {
-		selector, _ := labels.Parse(group.Selector) // checked when the file was read
-		nodes = slices.DeleteFunc(nodes, func(n state.Node) bool {
-			matches := selector.Matches(labels.Set(n.Labels))
-			if matches {
-				found[group.Name] = append(found[group.Name], n.Kubelet)
+	kubelets := func(pool format.Pool) (versions []format.Version) {
+		for _, n := range state.Select(nodes, pool.Nodes) {
+			if !n.Kubelet.IsZero() {
+				versions = append(versions, n.Kubelet)
 			}
-			return matches
-		})
+		}
+		return format.SortVersions(versions)
 	}
-	for name := range maps.Keys(found) {
-		found[name] = format.SortVersions(found[name])
+	pools := map[string][]format.Version{}
+	for _, pool := range cluster.Pools {
+		if versions := kubelets(pool); len(versions) > 0 || pool.Name != format.Unassigned {
+			pools[pool.Name] = versions
+		}
 	}
-	own := found[controlPlane]
-	delete(found, controlPlane)
-	return own, found
+	return kubelets(cluster.ControlPlane), pools
 }
 
 func conditions(previous []format.Condition, s format.Status, f Facts, now time.Time) []format.Condition {

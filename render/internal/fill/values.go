@@ -21,6 +21,7 @@ type Lookup func(name string) (string, error)
 type Values struct {
 	Cluster, Version, Kubernetes string
 	Vars                         map[string]string
+	Pool, Node, Size, Phase      string
 }
 
 var (
@@ -44,8 +45,7 @@ func (v Values) Lookup(name string) (string, error) {
 		}
 		return vendor.ReplaceAllString(v.Kubernetes, ""), nil
 	case "pool", "node", "size", "phase":
-		return "", fault.New("use a variable instead: ${upkeep.vars.NAME}",
-			"${upkeep.%s} is only for drivers, and has no value in a component", name)
+		return v.forDriver(name)
 	}
 	vars := slices.Sorted(maps.Keys(v.Vars))
 	if key, ok := strings.CutPrefix(name, VarPrefix); ok {
@@ -68,6 +68,22 @@ func (v Values) Lookup(name string) (string, error) {
 	}
 	return "", fault.New("use version, minor, kubernetes, cluster or vars.NAME",
 		"unknown placeholder ${upkeep.%s}; the nearest is ${upkeep.%s}", name, nearest)
+}
+
+func (v Values) forDriver(name string) (string, error) {
+	value, users := v.Pool, "a pool's driver"
+	switch name {
+	case "node":
+		value, users = v.Node, "node-command and node-job"
+	case "phase":
+		value, users = v.Phase, "node-command and node-job"
+	case "size":
+		value, users = v.Size, "a pool's resize"
+	}
+	if value == "" {
+		return "", fault.New("use a variable instead: ${upkeep.vars.NAME}", "${upkeep.%s} is only for %s, and has no value here", name, users)
+	}
+	return value, nil
 }
 
 func (v Values) version(name string) (string, error) {

@@ -54,16 +54,20 @@ func (f *Fleet) checkDefaults(d *strict.Decoder) {
 func checkAcceptances(d *strict.Decoder, accepted []format.Acceptance) {
 	for i, a := range accepted {
 		at := d.At(fmt.Sprintf("accept.%d", i))
-		if !slices.Contains([]format.Reason{format.Conflict, format.Incompatible, format.UnsafePrune}, a.Reason) {
-			d.Fail(at, fmt.Sprintf("reason %q cannot be accepted", a.Reason), "use Conflict, Incompatible or UnsafePrune")
+		if !slices.Contains(acceptable, a.Reason) {
+			d.Fail(at, fmt.Sprintf("reason %q cannot be accepted", a.Reason), fmt.Sprintf("use one of %v", acceptable))
 		}
-		if name, ok := a.Subject.Component(); a.Subject != "" && (!ok || name == "") {
-			d.Fail(at, fmt.Sprintf("subject %q names no component", a.Subject), "write component/NAME")
+		if !a.Subject.Valid() && a.Subject != "" {
+			d.Fail(at, fmt.Sprintf("%q is not a subject", a.Subject), "write component/NAME, pool/NAME or control-plane")
 		}
-		if a.Reason == format.UnsafePrune && a.Version.IsZero() && a.Until == (format.Until{}) {
-			d.Fail(at, "this acceptance of UnsafePrune would never end", "add version or until")
+		if slices.Contains([]format.Reason{format.UnsafePrune, format.Downgrade, format.Soaking}, a.Reason) && a.Version.IsZero() && a.Until == (format.Until{}) {
+			d.Fail(at, fmt.Sprintf("this acceptance of %s would never end", a.Reason), "add version or until")
 		}
 	}
+}
+
+var acceptable = []format.Reason{
+	format.ClusterUnhealthy, format.Conflict, format.Downgrade, format.DrainBlocked, format.Incompatible, format.NoCapacity, format.Soaking, format.UnsafePrune,
 }
 
 func checkComponent(d *strict.Decoder, path string, c format.Component) {
@@ -75,6 +79,14 @@ func checkComponent(d *strict.Decoder, path string, c format.Component) {
 	}
 	if c.Observe != nil && c.Path != "" {
 		d.Fail(d.At(path+".path"), c.Name+" is observed, so nothing is built from its path", "remove path or observe")
+	}
+	switch {
+	case len(c.Command) > 0 && (c.Observe == nil || c.Version.IsZero()):
+		d.Fail(d.At(path+".command"), "command moves an observed component to its version", "give "+c.Name+" both observe and a version, or remove command")
+	case len(c.Command) == 0 && (c.Dir != "" || len(c.Env) > 0):
+		d.Fail(d.At(path), "dir and env go with command", "add command, or remove them")
+	default:
+		checkCommand(d, path, format.Action{Command: c.Command, Dir: c.Dir, Env: c.Env})
 	}
 	for i, rule := range c.Health {
 		path := fmt.Sprintf("%s.health.%d", path, i)

@@ -39,16 +39,17 @@ func (f *Fleet) Cluster(name string) (format.Cluster, bool) {
 	checkAPIVersion(d, "", file.APIVersion)
 	checkAcceptances(d, file.Accept)
 	cluster := format.Cluster{
-		Name:         name,
-		File:         files[0],
-		Description:  file.Description,
-		Context:      cmp.Or(file.Context, name),
-		Labels:       file.Labels,
-		PausedAt:     f.pausedAt,
-		ControlPlane: file.ControlPlane.Selector.text(),
-		Pools:        pools(d, file.Pools),
-		Accept:       file.Accept,
+		Name:        name,
+		File:        files[0],
+		Description: file.Description,
+		Context:     cmp.Or(file.Context, name),
+		Labels:      file.Labels,
+		PausedAt:    f.pausedAt,
+		Kubernetes:  f.kubernetes(d, file),
+		Vars:        file.Vars,
+		Accept:      file.Accept,
 	}
+	cluster.ControlPlane, cluster.Pools = pools(d, file)
 	if file.Paused && cluster.PausedAt == "" {
 		cluster.PausedAt = d.At("paused").String()
 	}
@@ -97,23 +98,4 @@ func (f *Fleet) component(d *strict.Decoder, name string, cluster clusterFile) f
 		checkComponent(d, path, c)
 	}
 	return c
-}
-
-// pools keeps the order in which the pools were first written.
-func pools(d *strict.Decoder, written map[string]pool) []format.Pool {
-	var all []format.Pool
-	for _, name := range slices.SortedFunc(maps.Keys(written), func(a, b string) int {
-		return d.Order("pools."+a) - d.Order("pools."+b)
-	}) {
-		p, at := written[name], d.At("pools."+name)
-		if p.Enabled != nil && !*p.Enabled {
-			continue
-		}
-		checkName(d, at, "pool", name)
-		if p.Nodes.Selector.Selector == nil {
-			d.Fail(at, fmt.Sprintf("pool %s has no selector", name), "add one, such as selector: node-role.kubernetes.io/worker")
-		}
-		all = append(all, format.Pool{Name: name, Selector: p.Nodes.Selector.text()})
-	}
-	return all
 }

@@ -12,9 +12,11 @@ import (
 
 // fleetFile is upkeep.yaml.
 type fleetFile struct {
-	APIVersion string        `yaml:"apiVersion"`
-	Paused     bool          `yaml:"paused"`
-	Defaults   strict.Layers `yaml:"defaults"`
+	APIVersion string                    `yaml:"apiVersion"`
+	Paused     bool                      `yaml:"paused"`
+	Releases   []format.Release          `yaml:"releases"`
+	Channels   map[string]format.Version `yaml:"channels"`
+	Defaults   strict.Layers             `yaml:"defaults"`
 	Groups     []struct {
 		Selector selector      `yaml:"selector"`
 		Defaults strict.Layers `yaml:"defaults"`
@@ -23,27 +25,20 @@ type fleetFile struct {
 
 // clusterFile is clusters/NAME.yaml, and the defaults in upkeep.yaml.
 type clusterFile struct {
-	APIVersion   string                   `yaml:"apiVersion"`
-	Description  string                   `yaml:"description"`
-	Context      string                   `yaml:"context"`
-	Labels       map[string]string        `yaml:"labels"`
-	Paused       bool                     `yaml:"paused"`
-	Kubernetes   external                 `yaml:"kubernetes"`
-	ControlPlane nodes                    `yaml:"controlPlane"`
-	Pools        map[string]pool          `yaml:"pools"`
-	Components   map[string]strict.Layers `yaml:"components"`
-	Vars         map[string]string        `yaml:"vars"`
-	Accept       []format.Acceptance      `yaml:"accept,add"`
-}
-
-type nodes struct {
-	Selector selector `yaml:"selector"`
-	Driver   external `yaml:"driver"`
-}
-
-type pool struct {
-	Nodes   nodes `yaml:",inline"`
-	Enabled *bool `yaml:"enabled"`
+	APIVersion     string                   `yaml:"apiVersion"`
+	Description    string                   `yaml:"description"`
+	Context        string                   `yaml:"context"`
+	Labels         map[string]string        `yaml:"labels"`
+	Paused         bool                     `yaml:"paused"`
+	Kubernetes     string                   `yaml:"kubernetes"`
+	Releases       []format.Release         `yaml:"releases"`
+	Distribution   format.Distribution      `yaml:"distribution"`
+	MaxKubeletSkew *int                     `yaml:"maxKubeletSkew"`
+	ControlPlane   controlPlane             `yaml:"controlPlane"`
+	Pools          map[string]pool          `yaml:"pools"`
+	Components     map[string]strict.Layers `yaml:"components"`
+	Vars           map[string]string        `yaml:"vars"`
+	Accept         []format.Acceptance      `yaml:"accept,add"`
 }
 
 // componentFile is components/NAME/component.yaml.
@@ -56,22 +51,11 @@ type componentFile struct {
 // and then ignored would be worse than an error.
 func newDecoder() *strict.Decoder {
 	return &strict.Decoder{Unsupported: map[reflect.Type][]string{
-		reflect.TypeFor[fleetFile]():       {"statusBranch", "releases", "channels", "waves"},
-		reflect.TypeFor[clusterFile]():     {"wave", "releases", "distribution", "maxKubeletSkew", "windows", "freezes"},
-		reflect.TypeFor[nodes]():           {"before", "soak", "timeout", "overdueAfter", "command", "path", "with"},
-		reflect.TypeFor[pool]():            {"maxUnavailable", "drain", "version", "paused", "surge", "resize"},
-		reflect.TypeFor[format.Settings](): {"prePull", "command"},
+		reflect.TypeFor[fleetFile]():       {"statusBranch", "waves"},
+		reflect.TypeFor[clusterFile]():     {"wave", "windows", "freezes"},
+		reflect.TypeFor[driven]():          {"overdueAfter"},
+		reflect.TypeFor[format.Settings](): {"prePull"},
 	}}
-}
-
-// external is a value that can only be "external".
-type external struct{}
-
-func (*external) UnmarshalText(text []byte) error {
-	if string(text) != "external" {
-		return fmt.Errorf("%q asks upkeep to upgrade Kubernetes itself, which this version cannot; write external, or remove the key", text)
-	}
-	return nil
 }
 
 // selector is a Kubernetes label selector.
@@ -82,11 +66,4 @@ func (s *selector) UnmarshalText(text []byte) (err error) {
 		return fmt.Errorf("%q is not a label selector; write one such as region=eu,tier!=test", text)
 	}
 	return nil
-}
-
-func (s selector) text() string {
-	if s.Selector == nil {
-		return ""
-	}
-	return s.String()
 }

@@ -43,6 +43,7 @@ func Load(files fs.FS, root string) *Fleet {
 	if f.settings.Paused {
 		f.pausedAt = d.At("paused").String()
 	}
+	f.checkVersions(d)
 	f.checkDefaults(d)
 	f.list(d)
 	f.faults = d.Faults

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,6 +30,8 @@ type Decoder struct {
 	Unsupported map[reflect.Type][]string
 
 	positions map[string]Position
+	layers    map[string]int // which call of Decode last set each path
+	layer     int
 	order     []string
 	values    int
 }
@@ -36,7 +39,7 @@ type Decoder struct {
 // Decode lays v over *target: mappings merge by key, lists and scalars replace,
 // and a key without a value changes nothing. The path prefixes those of [Decoder.At].
 func Decode[T any](d *Decoder, v Value, path string, target *T) {
-	if !v.Empty() {
+	if d.layer++; !v.Empty() {
 		d.decode(v, path, reflect.ValueOf(target).Elem())
 	}
 }
@@ -49,6 +52,12 @@ func (d *Decoder) At(path string) Position {
 		}
 		path = path[:max(strings.LastIndex(path, "."), 0)]
 	}
+}
+
+// SetWithOrAfter reports whether a path was set, in the layer that last set
+// another or in a later one.
+func (d *Decoder) SetWithOrAfter(path, other string) bool {
+	return d.layers[path] > 0 && d.layers[path] >= d.layers[other]
 }
 
 // Order ranks paths by when they first appeared.
@@ -66,12 +75,12 @@ func (d *Decoder) decode(v Value, path string, out reflect.Value) {
 		return
 	}
 	if d.positions == nil {
-		d.positions = map[string]Position{}
+		d.positions, d.layers = map[string]Position{}, map[string]int{}
 	}
 	if _, seen := d.positions[path]; !seen {
 		d.order = append(d.order, path)
 	}
-	d.positions[path] = v.At()
+	d.positions[path], d.layers[path] = v.At(), d.layer
 	v = v.resolved()
 
 	if layers, ok := out.Addr().Interface().(*Layers); ok {
@@ -95,7 +104,7 @@ func (d *Decoder) decode(v Value, path string, out reflect.Value) {
 	case kind == reflect.Map:
 		d.mapping(v, path, out)
 	case kind == reflect.Slice:
-		out.SetZero()
+		out.Set(reflect.MakeSlice(out.Type(), 0, 0))
 		d.extend(v, path, out)
 	default:
 		d.scalar(v, path, out)
@@ -126,10 +135,12 @@ func (d *Decoder) scalar(v Value, path string, out reflect.Value) {
 		err = target.UnmarshalText([]byte(strings.TrimSpace(v.node.Value)))
 	case *bool:
 		*target, err = parseBool(v.node.Value)
-	case *time.Duration:
-		if *target, err = time.ParseDuration(v.node.Value); err != nil || *target <= 0 {
-			err = fmt.Errorf("%q is not a length of time; write one such as 90s, 5m or 1h30m", v.node.Value)
+	case *int:
+		if *target, err = strconv.Atoi(v.node.Value); err != nil || *target < 0 {
+			err = fmt.Errorf("%q is not a count; write a whole number such as 2", v.node.Value)
 		}
+	case *time.Duration:
+		*target, err = parseDuration(v.node.Value)
 	default:
 		out.SetString(v.node.Value)
 	}
@@ -140,6 +151,20 @@ func (d *Decoder) scalar(v Value, path string, out reflect.Value) {
 		}
 		d.Fail(v.At(), label(path)+": "+cause, remedy)
 	}
+}
+
+// parseDuration also takes whole days, as in 7d.
+func parseDuration(text string) (time.Duration, error) {
+	length, err := time.ParseDuration(text)
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		length = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || length <= 0 {
+		return 0, fmt.Errorf("%q is not a length of time; write one such as 90s, 5m or 1h30m", text)
+	}
+	return length, nil
 }
 
 func parseBool(text string) (bool, error) {

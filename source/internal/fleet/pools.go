@@ -1,0 +1,179 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/source/format"
+	"github.com/upkeep-sh/upkeep/source/internal/strict"
+)
+
+// driven is the keys that the control plane and the pools share.
+type driven struct {
+	Selector selector       `yaml:"selector"`
+	Driver   format.Driver  `yaml:"driver"`
+	Action   format.Action  `yaml:",inline"`
+	With     format.Kubeadm `yaml:"with"`
+	Timeout  time.Duration  `yaml:"timeout"`
+	Drain    format.Drain   `yaml:"drain"`
+}
+
+type controlPlane struct {
+	Driven driven         `yaml:",inline"`
+	Before *format.Action `yaml:"before"`
+	Soak   time.Duration  `yaml:"soak"`
+}
+
+type pool struct {
+	Driven         driven         `yaml:",inline"`
+	Enabled        *bool          `yaml:"enabled"`
+	MaxUnavailable format.Budget  `yaml:"maxUnavailable"`
+	Version        format.Version `yaml:"version"`
+	Paused         bool           `yaml:"paused"`
+	Surge          int            `yaml:"surge"`
+	Resize         *format.Action `yaml:"resize"`
+}
+
+// pools returns the control plane, and the pools in the order in which they
+// were first written, ending with that of the nodes in no other.
+func pools(d *strict.Decoder, file clusterFile) (format.Pool, []format.Pool) {
+	masters := file.ControlPlane.Driven.resolve(d, "controlPlane")
+	masters.Before, masters.Soak = file.ControlPlane.Before, file.ControlPlane.Soak
+	if masters.Nodes.Any == nil {
+		masters.Nodes.Any = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
+	}
+	checkSideAction(d, "controlPlane.before", masters.Before, masters.Driver != format.External,
+		"upkeep cannot run anything before a hop that it does not start", "give the control plane a driver, or remove before")
+
+	var all []format.Pool
+	taken := slices.Clip(masters.Nodes.Any)
+	for _, name := range slices.SortedFunc(maps.Keys(file.Pools), func(a, b string) int {
+		return d.Order("pools."+a) - d.Order("pools."+b)
+	}) {
+		written, path := file.Pools[name], "pools."+name
+		if written.Enabled != nil && !*written.Enabled {
+			continue
+		}
+		p := written.Driven.resolve(d, path)
+		p.Name, p.Nodes.Except = name, taken
+		p.MaxUnavailable, p.Version, p.Paused, p.Surge, p.Resize = written.MaxUnavailable, written.Version, written.Paused, written.Surge, written.Resize
+		checkPool(d, path, p, file.Distribution)
+		all, taken = append(all, p), slices.Concat(taken, p.Nodes.Any)
+	}
+	return masters, append(all, format.Pool{Name: format.Unassigned, Driver: format.External, Nodes: format.Selection{Any: []string{""}, Except: taken}})
+}
+
+func (w driven) resolve(d *strict.Decoder, path string) format.Pool {
+	p := format.Pool{Driver: cmp.Or(w.Driver, format.External), Timeout: cmp.Or(w.Timeout, time.Hour), Drain: format.Drain{
+		Timeout: cmp.Or(w.Drain.Timeout, 15*time.Minute), EmptyDir: cmp.Or(w.Drain.EmptyDir, format.DeletePods), UnmanagedPods: cmp.Or(w.Drain.UnmanagedPods, format.BlockPods),
+	}}
+	if w.Selector.Selector != nil {
+		p.Nodes.Any = []string{w.Selector.String()}
+	}
+	// Defaults may hold another driver's keys, and a cluster cannot unset them.
+	// Only those written beside this driver, or after it, are mistakes.
+	stray := func(keys ...string) {
+		for _, key := range keys {
+			if d.SetWithOrAfter(path+"."+key, path+".driver") {
+				d.Fail(d.At(path+"."+key), fmt.Sprintf("driver %s has no use for %s", p.Driver, key), "remove the key, or choose another driver")
+			}
+		}
+	}
+	need := func(key string, has bool) {
+		if !has {
+			d.Fail(d.At(path+".driver"), fmt.Sprintf("driver %s needs %s", p.Driver, key), "add it beside driver")
+		}
+	}
+	switch p.Driver {
+	case format.External:
+		stray("command", "dir", "env", "path", "context", "with", "timeout")
+	case format.ManifestsDriver, format.NodeJobDriver:
+		p.Action = format.Action{Path: w.Action.Path}
+		need("path", p.Action.Path != "")
+		if stray("command", "dir", "env", "with"); p.Driver == format.NodeJobDriver {
+			stray("context")
+		} else {
+			p.Action.Context = w.Action.Context
+		}
+	case format.CommandDriver, format.NodeCommandDriver:
+		p.Action = format.Action{Command: w.Action.Command, Dir: w.Action.Dir, Env: w.Action.Env}
+		need("command", len(p.Action.Command) > 0)
+		stray("path", "context", "with")
+		checkCommand(d, path, p.Action)
+	case format.KubeadmDriver:
+		p.Kubeadm = resolveKubeadm(d, path+".with", w.With)
+		stray("command", "dir", "env", "path", "context")
+	}
+	if !p.Driver.ByNode() {
+		stray("drain", "maxUnavailable", "surge", "resize")
+	}
+	return p
+}
+
+// defaultKubeadmImage has the sh and nsenter that the driver's script needs.
+const defaultKubeadmImage = "docker.io/library/busybox:1.37.0"
+
+func resolveKubeadm(d *strict.Decoder, path string, k format.Kubeadm) format.Kubeadm {
+	k.Install = cmp.Or(k.Install, format.InstallApt)
+	switch {
+	case k.Install == format.InstallImage && k.Image == "":
+		d.Fail(d.At(path+".install"), "install: image needs the image that holds the binaries", "add image, with ${upkeep.version} in its tag")
+	case k.Install != format.InstallImage && k.Payload+k.BinDir != "":
+		d.Fail(d.At(path), "payload and binDir are only for install: image", "remove them, or set install: image")
+	}
+	k.Image = cmp.Or(k.Image, defaultKubeadmImage)
+	return k
+}
+
+func checkPool(d *strict.Decoder, path string, p format.Pool, distribution format.Distribution) {
+	at := d.At(path)
+	if checkName(d, at, "pool", p.Name); p.Name == format.Unassigned {
+		d.Fail(at, "unassigned is the name for the nodes that are in no pool", "choose another name")
+	}
+	if p.Nodes.Any == nil {
+		d.Fail(at, fmt.Sprintf("pool %s has no selector", p.Name), "add one, such as selector: node-role.kubernetes.io/worker")
+	}
+	checkNumbering(d, d.At(path+".version"), p.Version, distribution)
+	if p.Driver.ByNode() {
+		checkSideAction(d, path+".resize", p.Resize, p.Surge > 0, "resize is never used without surge", "add surge: 1, or remove resize")
+		if p.Surge > 0 && p.Resize == nil {
+			d.Fail(d.At(path+".surge"), "surge needs resize", "add resize, with a command or a path that sets the pool to ${upkeep.size} nodes")
+		}
+	}
+}
+
+// checkSideAction checks a before or a resize, if there is one.
+func checkSideAction(d *strict.Decoder, path string, a *format.Action, used bool, cause, remedy string) {
+	switch {
+	case a == nil:
+	case !used:
+		d.Fail(d.At(path), cause, remedy)
+	case (len(a.Command) > 0) == (a.Path != ""):
+		d.Fail(d.At(path), "it takes either command or path", "give exactly one of them")
+	case a.Path != "" && (a.Dir != "" || len(a.Env) > 0), a.Path == "" && a.Context != "":
+		d.Fail(d.At(path), "dir and env go with command, and context with path", "remove the key that does not belong")
+	default:
+		checkCommand(d, path, *a)
+	}
+}
+
+func checkCommand(d *strict.Decoder, at string, a format.Action) {
+	if len(a.Command) == 1 && strings.Contains(strings.TrimSpace(a.Command[0]), " ") {
+		d.Fail(d.At(at+".command"), "the command is one long argument, and no shell will split it", "write each argument as an item: [aws, eks, update-cluster-version]")
+	}
+	if a.Dir != "" && !fs.ValidPath(path.Clean(a.Dir)) {
+		d.Fail(d.At(at+".dir"), fmt.Sprintf("dir %q is outside the fleet's folder", a.Dir), "write a relative path without ..")
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
+		// These would turn an allowed command into any other.
+		if name == "PATH" || name == "BASH_ENV" || name == "ENV" || strings.HasPrefix(name, "LD_") || strings.HasPrefix(name, "DYLD_") || name == "" || strings.Contains(name, "=") {
+			d.Fail(d.At(at+".env."+name), fmt.Sprintf("env cannot set %q", name), "set it in upkeep's own environment")
+		}
+	}
+}
