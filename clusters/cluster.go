@@ -6,6 +6,7 @@
 package clusters
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -14,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/apply"
+	"github.com/upkeep-sh/upkeep/clusters/internal/driver"
 	"github.com/upkeep-sh/upkeep/clusters/internal/journal"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
@@ -39,8 +41,8 @@ type Cluster struct {
 // cluster for "in-cluster". An empty kubeconfig means the usual places. The
 // holder is this reconciler's name on the Lease.
 //
-// Errors from Connect, Observe, Inspect, Lock and Record are ErrChanged,
-// ErrLocked, or a [format.Finding] whose words are fit for a status file.
+// Errors from Connect, Observe, Inspect, Workloads, Disputes, Lock and Record are
+// ErrChanged, ErrLocked, or a [format.Finding] whose words are fit for a status file.
 func Connect(kubeconfig, context, holder string) (*Cluster, error) {
 	c := &Cluster{context: context, lease: journal.Lease{Holder: holder}}
 	var err error
@@ -77,6 +79,19 @@ func (c *Cluster) Observe(ctx context.Context) (state.Cluster, error) {
 func (c *Cluster) Inspect(ctx context.Context, components []state.Component, inventories map[string]state.Inventory) (state.Inspection, error) {
 	found, err := observe.Inspect(ctx, c.client, components, inventories)
 	return found, c.unreachable(err)
+}
+
+// Workloads reads the pods and budgets that a drain has to reckon with.
+func (c *Cluster) Workloads(ctx context.Context) (*state.Workloads, error) {
+	workloads, err := observe.Workloads(ctx, c.client)
+	return workloads, c.unreachable(err)
+}
+
+// Disputes has a sentence for each field that a subject's driver would change
+// and that another deployment tool declares. It writes nothing.
+func (c *Cluster) Disputes(ctx context.Context, of format.Subject, run state.Run) ([]string, error) {
+	disputes, err := driver.Disputes(ctx, c.client, of, run)
+	return disputes, unreachable(cmp.Or(run.Context, c.context), err)
 }
 
 // Lock takes the Lease, unless it is held already, and keeps it until Unlock.
@@ -122,14 +137,16 @@ func (c *Cluster) User(ctx context.Context) string {
 	return review.Status.UserInfo.Username
 }
 
-func (c *Cluster) unreachable(err error) error {
+func (c *Cluster) unreachable(err error) error { return unreachable(c.context, err) }
+
+func unreachable(context string, err error) error {
 	if err == nil || errors.As(err, new(format.Finding)) {
 		return err
 	}
 	cause, remedy := kube.Explain(err)
 	return format.Finding{
 		Subject: format.WholeCluster, Reason: format.Unreachable,
-		Message: format.OneLine("context " + c.context + ": " + cause), Remedy: remedy,
+		Message: format.OneLine("context " + context + ": " + cause), Remedy: remedy,
 	}
 }
 

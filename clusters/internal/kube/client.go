@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
 	authenticationv1 "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -37,15 +38,22 @@ const (
 // A Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
 	Dynamic   dynamic.Interface
+	Typed     kubernetes.Interface
 	Discovery *discovery.DiscoveryClient
 	// These have a queue of their own, so that slow applies cannot starve the Lease.
 	Core     corev1.CoreV1Interface
 	Leases   coordinationv1.CoordinationV1Interface
 	Identity authenticationv1.AuthenticationV1Interface
 
-	metadata metadata.Interface
-	mu       sync.RWMutex
-	catalog  catalog
+	kubeconfig string
+	config     *rest.Config
+	direct     *http.Client
+	metadata   metadata.Interface
+
+	mu      sync.RWMutex
+	catalog catalog
+	// silent has the API servers' own addresses that did not answer, and when.
+	silent map[string]time.Time
 }
 
 // A ConfigError means that there was no way to even try the cluster.
@@ -68,19 +76,31 @@ func Connect(kubeconfig, context string) (*Client, error) {
 	queued := *direct
 	queued.Transport = queue{direct.Transport, make(chan struct{}, 2*parallel)}
 
-	c := &Client{}
-	var errs [6]error
+	c := &Client{kubeconfig: kubeconfig, config: config, direct: direct, silent: map[string]time.Time{}}
+	var errs [7]error
 	c.Dynamic, errs[0] = dynamic.NewForConfigAndClient(config, &queued)
 	c.metadata, errs[1] = metadata.NewForConfigAndClient(config, &queued)
 	c.Discovery, errs[2] = discovery.NewDiscoveryClientForConfigAndClient(config, direct)
 	c.Core, errs[3] = corev1.NewForConfigAndClient(config, direct)
 	c.Leases, errs[4] = coordinationv1.NewForConfigAndClient(config, direct)
 	c.Identity, errs[5] = authenticationv1.NewForConfigAndClient(config, direct)
+	c.Typed, errs[6] = kubernetes.NewForConfigAndClient(config, &queued)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, ConfigError{err}
 	}
 	return c, nil
 }
+
+// In returns the client for another context of the same kubeconfig, or c itself for "".
+func (c *Client) In(context string) (*Client, error) {
+	if context == "" {
+		return c, nil
+	}
+	return Connect(c.kubeconfig, context)
+}
+
+// Address is the URL at which the cluster is reached.
+func (c *Client) Address() string { return c.config.Host }
 
 func load(kubeconfig, context string) (*rest.Config, error) {
 	if context == "in-cluster" {

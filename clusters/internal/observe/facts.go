@@ -5,19 +5,23 @@
 package observe
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// Facts reads the cluster's identity, versions, nodes and kinds.
+// Facts reads the cluster's identity, control plane, nodes and kinds.
 func Facts(ctx context.Context, client *kube.Client) (state.Cluster, error) {
 	// Alone and first, so that the other requests share its connection and its
 	// credentials, and an unreachable cluster gives one error.
@@ -26,52 +30,53 @@ func Facts(ctx context.Context, client *kube.Client) (state.Cluster, error) {
 		return state.Cluster{}, err
 	}
 	seen := state.Cluster{Live: true, ID: string(system.UID)}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return client.Discover(ctx) })
-	group.Go(func() (err error) { seen.APIServers, err = apiServers(ctx, client); return err })
-	group.Go(func() (err error) { seen.Nodes, err = nodes(ctx, client); return err })
-	err = group.Wait()
+	var found readings
+	group, together := errgroup.WithContext(ctx)
+	group.Go(func() error { return client.Discover(together) })
+	group.Go(func() error { return found.read(together, client) })
+	group.Go(func() (err error) { seen.Nodes, err = Nodes(together, client); return err })
+	if err = group.Wait(); err == nil {
+		seen.Control, err = found.control(ctx, client, seen.Nodes)
+	}
 	seen.Namespaced = client.Scopes()
 	return seen, err
 }
 
-// apiServers asks the one that answers, and adds those that run as pods, since
-// behind a load balancer the others may be at another version.
-func apiServers(ctx context.Context, client *kube.Client) ([]format.Version, error) {
-	info, err := client.Discovery.ServerVersionWithContext(ctx)
-	if err != nil {
-		return nil, err
-	}
-	answering, err := format.ParseVersion(info.GitVersion)
-	if err != nil {
-		return nil, fmt.Errorf("read the API server's version: %w", err)
-	}
-	pods, err := client.Core.Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "component=kube-apiserver,tier=control-plane"})
-	if err != nil {
-		return nil, err
-	}
-	versions := []format.Version{answering}
-	for _, pod := range pods.Items {
-		for _, c := range pod.Spec.Containers {
-			if v := imageVersion(c.Image); c.Name == "kube-apiserver" && !v.IsZero() && v.Release() != answering.Release() {
-				versions = append(versions, v)
-			}
-		}
-	}
-	return format.SortVersions(versions), nil
+// Nodes lists the nodes in order of name.
+func Nodes(ctx context.Context, client *kube.Client) ([]state.Node, error) {
+	var all []state.Node
+	err := paged(ctx, client.Core.Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) { all = append(all, Node(node)) })
+	slices.SortFunc(all, func(a, b state.Node) int { return strings.Compare(a.Name, b.Name) })
+	return all, err
 }
 
-func nodes(ctx context.Context, client *kube.Client) ([]state.Node, error) {
-	list, err := client.Core.Nodes().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
+// Node keeps what matters about a node.
+func Node(node *corev1.Node) state.Node {
+	n := state.Node{
+		Name: node.Name, Labels: node.Labels, Cordoned: node.Spec.Unschedulable,
+		Taints: node.Spec.Taints, Allocatable: node.Status.Allocatable,
 	}
-	all := make([]state.Node, len(list.Items))
-	for i, node := range list.Items {
-		kubelet, _ := format.ParseVersion(node.Status.NodeInfo.KubeletVersion) // none until it has registered
-		all[i] = state.Node{Name: node.Name, Labels: node.Labels, Kubelet: kubelet}
+	n.Kubelet, _ = format.ParseVersion(node.Status.NodeInfo.KubeletVersion) // none until it has registered
+	n.Ready = slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+	_, n.Ours = node.Annotations[state.CordonAnnotation]
+	if why, skipped := node.Annotations[state.SkipAnnotation]; skipped {
+		n.Skip = cmp.Or(strings.TrimSpace(why), "annotated")
 	}
-	return all, nil
+	return n
+}
+
+// paged calls each for every item of a typed list, a page at a time.
+func paged[List, Item runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, each func(Item)) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return list(ctx, options)
+	})
+	pages.PageSize, pages.PageBufferSize = 1000, 1
+	return pages.EachListItem(ctx, options, func(item runtime.Object) error {
+		each(item.(Item))
+		return nil
+	})
 }
 
 // imageVersion is the tag of an image reference, if it has one.
