@@ -19,10 +19,7 @@ import (
 	"github.com/upkeep-sh/upkeep/clusters/state"
 )
 
-const (
-	defaultImage = "docker.io/library/busybox:1.37.0"
-	systemPath   = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-)
+const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 var (
 	//go:embed enter.sh
@@ -56,7 +53,7 @@ func Job(run state.KubeadmRun, phase state.Phase) *unstructured.Unstructured {
 				"enableServiceLinks":           false,
 				"containers": []any{map[string]any{
 					"name":                     "kubeadm",
-					"image":                    cmp.Or(run.Image, defaultImage),
+					"image":                    run.Image,
 					"command":                  []any{"sh", "-c", literal(enterScript), "enter.sh", literal(nodeScript)},
 					"env":                      env,
 					"securityContext":          map[string]any{"privileged": true, "runAsUser": int64(0)},

@@ -1,7 +1,7 @@
 # Runs on the node, as root. Every step is safe to repeat.
 #
 #   VERSION         the version to move to, without a "v"
-#   INSTALL         apt, dnf, image, or empty for the node's package manager
+#   INSTALL         apt, dnf or image
 #   BIN_DIR         where the image's programs go; they are open as 3, 4 and 5
 #   KUBEADM_ARGS    one on each line; without any, kubeadm is left alone
 #   UNSKIPPABLE     add-ons that this kubeadm must not touch, but cannot be told so
@@ -183,9 +183,6 @@ check_settings() {
 	*.*.*) ;;
 	*) fail "kubeadm needs a full version, not $VERSION; give its patch in releases" ;;
 	esac
-	if [ -z "$INSTALL" ]; then
-		if has apt-get; then INSTALL=apt; else INSTALL=dnf; fi
-	fi
 	case $INSTALL in
 	apt) has apt-get || fail "the node has no apt; set with.install to dnf or image" ;;
 	dnf) has dnf || fail "the node has no dnf; set with.install to apt or image" ;;
