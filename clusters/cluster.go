@@ -114,6 +114,9 @@ func (c *Cluster) Record(ctx context.Context, j state.Journal) (state.Journal, e
 // a Failure in its result. An error means that it was cut short, by ctx or by
 // another reconciler, and is still in hand.
 func (c *Cluster) Do(ctx context.Context, step state.Step, report func(string)) (state.Result, error) {
+	if step.Work != nil {
+		return driver.Do(ctx, c.client, step, report)
+	}
 	return apply.Do(ctx, c.client, step, report)
 }
 

@@ -10,8 +10,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/state"
@@ -70,41 +68,4 @@ func rival(cause metav1.StatusCause) string {
 		}
 	}
 	return ""
-}
-
-func manager(of format.Subject) string { return kube.Manager + "-" + string(of) }
-
-// split gives a run's objects in the order of applying, and apart from them its Job.
-func split(run state.Run) (objects []*unstructured.Unstructured, job *unstructured.Unstructured) {
-	var first []*unstructured.Unstructured
-	for _, object := range run.Objects {
-		switch kind := object.GroupVersionKind().GroupKind(); {
-		case run.Job && job == nil && kind == state.JobKind:
-			job = object
-		case kind == state.NamespaceKind, kind == state.CRDKind:
-			first = append(first, object)
-		default:
-			objects = append(objects, object)
-		}
-	}
-	return append(first, objects...), job
-}
-
-// locate says where an object is served, and returns a copy in the namespace that it will have.
-func locate(client *kube.Client, object *unstructured.Unstructured) (dynamic.ResourceInterface, *unstructured.Unstructured, error) {
-	body := object.DeepCopy()
-	resource, err := client.Resource(body.GroupVersionKind())
-	switch {
-	case err != nil:
-		return nil, body, err
-	case !resource.Namespaced:
-		body.SetNamespace("")
-	case body.GetNamespace() == "":
-		body.SetNamespace(metav1.NamespaceDefault)
-	}
-	return client.Dynamic.Resource(resource.GroupVersionResource).Namespace(body.GetNamespace()), body, nil
-}
-
-func refOf(u *unstructured.Unstructured) state.Ref {
-	return state.Ref{Group: u.GroupVersionKind().Group, Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName()}
 }
