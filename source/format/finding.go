@@ -86,6 +86,9 @@ const (
 	Soaking            Reason = "Soaking"
 )
 
+// Acceptable are the reasons that a reviewer can let through.
+var Acceptable = []Reason{ClusterUnhealthy, Conflict, Downgrade, DrainBlocked, Incompatible, NoCapacity, Soaking, UnsafePrune}
+
 // Phase is the phase of whatever has a failure or blocker for this reason.
 func (r Reason) Phase() Phase {
 	switch r {

@@ -111,7 +111,7 @@ func (w driven) resolve(d *strict.Decoder, path string) format.Pool {
 		stray("command", "dir", "env", "path", "context")
 	}
 	if !p.Driver.ByNode() {
-		stray("drain", "maxUnavailable", "surge", "resize")
+		stray("drain", "surge", "resize")
 	}
 	return p
 }
@@ -137,7 +137,7 @@ func checkPool(d *strict.Decoder, path string, p format.Pool, distribution forma
 		d.Fail(at, "unassigned is the name for the nodes that are in no pool", "choose another name")
 	}
 	if p.Nodes.Any == nil {
-		d.Fail(at, fmt.Sprintf("pool %s has no selector", p.Name), "add one, such as selector: node-role.kubernetes.io/worker")
+		d.Lacks(path, fmt.Sprintf("pool %s has no selector", p.Name), "add one, such as selector: node-role.kubernetes.io/worker")
 	}
 	checkNumbering(d, d.At(path+".version"), p.Version, distribution)
 	if p.Driver.ByNode() {
