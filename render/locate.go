@@ -18,7 +18,7 @@ func locate(tree *inputs.Tree, req Request, lookup fill.Lookup) (string, error) 
 	name := path.Join(req.Root, "components", req.Component)
 	switch {
 	case req.Path != "":
-		filled, err := fill.Path(req.Path, lookup)
+		filled, err := fill.Word("path "+req.Path, req.Path, lookup)
 		if err != nil {
 			return "", err
 		}

@@ -223,7 +223,7 @@ func TestPlaceholderErrors(t *testing.T) {
 		{"${upkeep.domain}", vars, "unknown placeholder ${upkeep.domain}; the nearest is ${upkeep.vars.domain}"},
 		{"${upkeep.vars.isuer}", vars, "unknown variable ${upkeep.vars.isuer}; the nearest is ${upkeep.vars.issuer}"},
 		{"${upkeep.vars.a}", Values{}, "unknown variable ${upkeep.vars.a}; no vars are set"},
-		{"${upkeep.node}", vars, "${upkeep.node} is only for drivers, and has no value in a component"},
+		{"${upkeep.node}", vars, "${upkeep.node} is only for node-command and node-job, and has no value here"},
 		{"${upkeep.version}", vars, "${upkeep.version} is used, but the component has no version"},
 		{"${upkeep.minor}", Values{Version: "7"}, "${upkeep.minor} is used, but version 7 does not begin with two numbers"},
 		{"${upkeep.kubernetes}", vars, "${upkeep.kubernetes} is used, but the cluster's Kubernetes version is not known yet"},

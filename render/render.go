@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -155,7 +156,7 @@ func (r *Renderer) Render(ctx context.Context, tree fs.FS, req Request) (Output,
 // Fill replaces the placeholders in a text, such as a command's argument. The
 // error is an [*Error].
 func Fill(text string, values Values) (string, error) {
-	filled, err := fill.Path(text, fill.Values(values).Lookup)
+	filled, err := fill.Word(strconv.Quote(text), text, fill.Values(values).Lookup)
 	if f, ok := errors.AsType[*fault.Fault](err); ok {
 		return "", &Error{Message: f.Message, Remedy: f.Remedy, NeedsKubernetes: f.NeedsKubernetes}
 	}

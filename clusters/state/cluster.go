@@ -6,6 +6,10 @@
 package state
 
 import (
+	"cmp"
+	"strings"
+	"time"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -32,6 +36,33 @@ type Cluster struct {
 	Journal     Journal
 	Inventories map[string]Inventory // by component
 	Inspection
+	// Unclaimed has the live images of components that upkeep has yet to apply.
+	Unclaimed map[string][]string
+	// Since is when the control plane was first seen at its version.
+	Since time.Time
+}
+
+// Running returns the version of a component that runs, if that can be told,
+// and whether it runs at all.
+func (c Cluster) Running(component format.Component) (version format.Version, runs bool) {
+	if component.Observe != nil && c.Live {
+		return c.Sightings[component.Name].Version, true
+	}
+	inventory, images := c.Inventories[component.Name], c.Unclaimed[component.Name]
+	if inventory.Healthy != nil {
+		version, images = inventory.Healthy.Version, inventory.Healthy.Images
+	}
+	if version = cmp.Or(version, inventory.Applied.Version); !version.IsZero() {
+		return version, true
+	}
+	for _, image := range images {
+		tag := format.ImageVersion(image)
+		_, listed := component.Supported(tag)
+		if (listed || len(component.Versions) == 0 && strings.Contains(image, component.Name)) && (version.IsZero() || tag.Less(version)) {
+			version = tag
+		}
+	}
+	return version, len(images) > 0
 }
 
 // Kubernetes is the oldest API server's version.

@@ -21,19 +21,26 @@ type Journal struct {
 	InHand    map[format.Subject]InHand  `json:"inHand,omitempty"`
 	Failures  map[format.Subject]Failure `json:"failures,omitempty"`
 	// Blocked holds the blockers that have had their event.
-	Blocked map[format.Subject][]format.Finding `json:"blocked,omitempty"`
-	Stored  Stored                              `json:"-"`
+	Blocked  map[format.Subject][]format.Finding `json:"blocked,omitempty"`
+	Rollouts map[format.Subject]Rollout          `json:"rollouts,omitempty"`
+	Journey  Journey                             `json:"journey,omitzero"`
+	// Hopped is when the control plane last arrived at a version.
+	Hopped time.Time `json:"hopped,omitzero"`
+	// Driven is the version that each pool was last given, which is all that tells of an empty one.
+	Driven map[string]format.Version `json:"driven,omitempty"`
+	Stored Stored                    `json:"-"`
 }
 
 // Clone returns a copy that can be changed, with all its maps made.
 func (j Journal) Clone() Journal {
 	j.Events = slices.Clone(j.Events)
 	j.InHand, j.Failures, j.Blocked = copyOf(j.InHand), copyOf(j.Failures), copyOf(j.Blocked)
+	j.Rollouts, j.Driven = copyOf(j.Rollouts), copyOf(j.Driven)
 	return j
 }
 
-func copyOf[V any](m map[format.Subject]V) map[format.Subject]V {
-	c := make(map[format.Subject]V, len(m))
+func copyOf[K comparable, V any](m map[K]V) map[K]V {
+	c := make(map[K]V, len(m))
 	maps.Copy(c, m)
 	return c
 }
@@ -44,6 +51,9 @@ type InHand struct {
 	From   format.Version `json:"from,omitzero"`
 	To     format.Version `json:"to,omitzero"`
 	Inputs string         `json:"inputs"`
+	// Task and Run are those of an Upgrade.
+	Task Task `json:"task,omitempty"`
+	Run  Run  `json:"run,omitzero"`
 	// By is the reconciler that works on it.
 	By       string         `json:"by"`
 	Request  format.Request `json:"request"`

@@ -106,15 +106,24 @@ type Rollout struct {
 	To   format.Version `json:"to"`
 	Back bool           `json:"back,omitempty"`
 	// Pool is how it is driven, as of Commit; Inputs is a digest of that.
-	Pool     format.Pool         `json:"pool"`
-	Vars     map[string]string   `json:"vars,omitempty"`
-	Commit   string              `json:"commit"`
-	Inputs   string              `json:"inputs"`
-	Request  format.Request      `json:"request"`
-	Accepted []format.Acceptance `json:"accepted,omitempty"`
-	Started  time.Time           `json:"started"`
+	Pool   format.Pool       `json:"pool"`
+	Vars   map[string]string `json:"vars,omitempty"`
+	Commit string            `json:"commit"`
+	Inputs string            `json:"inputs"`
+	// Recipe is a digest of what its driver runs, and of nothing else.
+	Recipe string `json:"recipe"`
+	// Kubernetes and FormerVars are as they were when it began.
+	Kubernetes format.Version      `json:"kubernetes,omitzero"`
+	FormerVars map[string]string   `json:"formerVars,omitempty"`
+	Request    format.Request      `json:"request"`
+	Accepted   []format.Acceptance `json:"accepted,omitempty"`
+	Started    time.Time           `json:"started"`
 	// Attempt goes up with each retry, so that its Jobs get new names.
 	Attempt int `json:"attempt"`
+	// Failed means that it starts nothing until a retry or a new commit.
+	Failed bool `json:"failed,omitempty"`
+	// Abandoned means that it is being undone, and cannot be taken up again.
+	Abandoned bool `json:"abandoned,omitempty"`
 
 	// Done has the tasks that concern no single node and have succeeded.
 	Done []Task `json:"done,omitempty"`
@@ -145,6 +154,15 @@ type NodeProgress struct {
 	Started  time.Time      `json:"started"`
 	Deadline time.Time      `json:"deadline,omitzero"`
 	// Arrived is [Goal.Arrived], for telling when a replacement has come.
-	Arrived int  `json:"arrived"`
+	Arrived int `json:"arrived"`
+	// Attempt, Failed and Lost are as for a rollout.
+	Attempt int  `json:"attempt"`
 	Failed  bool `json:"failed,omitempty"`
+	Lost    bool `json:"lost,omitempty"`
+}
+
+// A Journey counts the steps done towards a version of Kubernetes.
+type Journey struct {
+	To   format.Version `json:"to,omitzero"`
+	Done int            `json:"done"`
 }

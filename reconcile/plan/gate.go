@@ -71,11 +71,15 @@ func concerned(step *Step) format.Version {
 
 // toAccept spells out the line that lets a blocker through.
 func (d *decision) toAccept(reason format.Reason, step *Step) string {
+	return toAccept(d.cluster, reason, step.Subject, concerned(step))
+}
+
+func toAccept(cluster format.Cluster, reason format.Reason, subject format.Subject, version format.Version) string {
 	limit := "until: YYYY-MM-DD"
-	if version := concerned(step); !version.IsZero() {
+	if !version.IsZero() {
 		limit = "version: " + version.String()
 	}
-	return fmt.Sprintf("add {reason: %s, subject: %s, %s, why: …} under accept in %s", reason, step.Subject, limit, d.cluster.File)
+	return fmt.Sprintf("add {reason: %s, subject: %s, %s, why: …} under accept in %s", reason, subject, limit, cluster.File)
 }
 
 // gate sets why a step may not start, whatever the other components do.
@@ -86,13 +90,16 @@ func (d *decision) gate(v *verdict) {
 	}
 	hand, ok := d.seen.Journal.InHand[step.Subject]
 	v.inHand = ok && hand.Inputs == step.Inputs && hand.Action == step.Action
+	if step.Action == state.Upgrade {
+		_, v.inHand = d.seen.Journal.Rollouts[step.Subject]
+	}
 	switch {
 	case v.pausedAt != "" && !v.inHand:
 		step.Wait = format.Paused
 	case d.Hold == format.Locked:
 		step.Wait = format.Locked
 	case v.inHand:
-	case d.Hold == format.SourceUnavailable && (step.Action == state.Apply || step.Action == state.Remove):
+	case d.Hold == format.SourceUnavailable && step.Moves() && step.Action != state.Rollback:
 		step.Wait = format.SourceUnavailable
 	case v.external != "" && step.Action == state.Apply:
 		step.Wait = format.WaitingForExternal

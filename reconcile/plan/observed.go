@@ -38,7 +38,15 @@ func (d *decision) observed(c *component) *verdict {
 	case len(step.Forget) > 0 || outdated(inventory, c):
 		step.Action, v.step = state.Tidy, step
 	}
-	if !sighting.Version.IsZero() && !sighting.Version.Meets(c.Version) {
+	behind := !sighting.Version.IsZero() && !sighting.Version.Meets(c.Version)
+	_, moving := d.seen.Journal.Rollouts[v.subject()]
+	switch {
+	case moving || behind && len(c.Command) > 0:
+		step.Action, step.From, step.To.Version, v.step, v.failure = state.Upgrade, sighting.Version, c.Version, step, nil
+		if v.unwell = !v.health.OK(); moving && hadFailed {
+			v.failure = &failure.Finding
+		}
+	case behind:
 		v.external = fmt.Sprintf("another tool to move it from %s to %s", sighting.Version, c.Version)
 	}
 	return v

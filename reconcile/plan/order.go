@@ -160,7 +160,7 @@ func (d *decision) goesBack(c *component) bool {
 
 func (d *decision) sequence(c *component) {
 	v := d.verdicts[c.Name]
-	if v.step == nil || v.step.Action != state.Apply || v.inHand || d.seen.Live && v.step.Inventory.Applied == c.target && len(v.step.Put)+len(v.step.Delete) == 0 {
+	if v.step == nil || v.step.Action != state.Apply && v.step.Action != state.Upgrade || v.inHand || d.seen.Live && v.step.Inventory.Applied == c.target && len(v.step.Put)+len(v.step.Delete) == 0 {
 		return
 	}
 	back := d.goesBack(c)
@@ -169,6 +169,10 @@ func (d *decision) sequence(c *component) {
 		var waits bool
 		switch {
 		case o.settled():
+		case o.parked && !v.parked:
+			// It waits for Kubernetes, and that holds up nothing that suits the running version.
+		case o.parked:
+			waits = d.reliesOn(c, other)
 		case v.unwell:
 			// A fix can always land: it waits only for what it cannot be applied without.
 			waits = c.before[other.Name] && slices.ContainsFunc(c.needs, func(n need) bool { return d.provider(c, n) == other && d.lacks(c, n) })

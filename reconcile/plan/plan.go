@@ -29,6 +29,7 @@ type Plan struct {
 	Next      *format.Next
 	// Components includes those that are yet to be removed.
 	Components map[string]Standing
+	Kubernetes Kubernetes
 }
 
 // A Step is a piece of work and what holds it back.
@@ -41,6 +42,8 @@ type Step struct {
 	Blocked bool
 	// Retry means that the same step has failed before.
 	Retry bool
+	// Driver is set on a step of the control plane or a pool.
+	Driver format.Driver
 }
 
 // Ready reports whether the step may start now.
@@ -49,7 +52,7 @@ func (s Step) Ready() bool { return len(s.After) == 0 && s.Wait == "" && !s.Bloc
 // Moves reports whether the step takes its subject to another version or
 // source, as opposed to keeping it where it is.
 func (s Step) Moves() bool {
-	return s.Action == state.Apply || s.Action == state.Remove || s.Action == state.Rollback
+	return s.Action == state.Apply || s.Action == state.Remove || s.Action == state.Rollback || s.Action == state.Upgrade
 }
 
 // A Standing is where a component stands.
@@ -66,6 +69,14 @@ type Moment struct {
 	Now time.Time
 	// Hold is SourceUnavailable or Locked, if either applies.
 	Hold format.Reason
+	// Commit is the one decided on.
+	Commit string
+	// Allowed are the beginnings of the commands that may be run. In a Preview,
+	// none at all means that they are not known.
+	Allowed []string
+	Preview bool
+	// Finishing means that nothing new is to begin.
+	Finishing bool
 }
 
 // Decide works out what the cluster needs next.
@@ -78,8 +89,14 @@ func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 			p.Unchecked = append(p.Unchecked, format.Incompatible)
 		}
 	}
-	p.Components = map[string]Standing{}
-	for _, v := range d.inOrder() {
+	p.Unchecked = slices.Compact(slices.Sorted(slices.Values(append(p.Unchecked, d.preflight()...))))
+	ordered := d.inOrder()
+	legs := d.upgrade(&p, ordered)
+	d.driveAddons(&p.Kubernetes)
+	d.uncordon(&p.Kubernetes)
+
+	p.Components, p.Warnings = map[string]Standing{}, d.journey.warnings
+	for _, v := range ordered {
 		p.Components[v.name] = d.standing(v)
 		p.Blockers = append(p.Blockers, v.blockers...)
 		if v.failure != nil {
@@ -88,15 +105,21 @@ func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 		p.Warnings = append(p.Warnings, d.warnings(v)...)
 		if v.step != nil {
 			v.step.Blocked = len(v.blockers) > 0
-			p.Steps = append(p.Steps, *v.step)
 		}
-		p.Next = earlier(p.Next, d.next(v))
 	}
+	p.Steps = d.itinerary(ordered, legs)
+	var next *format.Next
+	for _, v := range ordered {
+		if !v.postponed && (!v.parked || len(legs) == 0) {
+			next = earlier(next, d.next(v))
+		}
+	}
+	p.Next = earlier(next, p.Next)
 	return p
 }
 
 // waits are the reasons for waiting, of which the first that applies is given.
-var waits = []format.Reason{format.Paused, format.SourceUnavailable, format.Locked, format.WaitingForExternal, ""}
+var waits = []format.Reason{format.Paused, format.SourceUnavailable, format.Locked, format.WaitingForExternal, format.Soaking, ""}
 
 func earlier(a, b *format.Next) *format.Next {
 	if a == nil || b != nil && slices.Index(waits, b.Reason) < slices.Index(waits, a.Reason) {
@@ -109,7 +132,8 @@ func earlier(a, b *format.Next) *format.Next {
 type decision struct {
 	*Wanted
 	Moment
-	seen state.Cluster
+	seen    state.Cluster
+	journey *journey
 	// listed has every inventory's entries for an object.
 	listed   map[state.Ref][]listing
 	verdicts map[string]*verdict
@@ -136,6 +160,12 @@ type verdict struct {
 	external string
 	// inHand means that the step has started, and may finish whatever happens.
 	inHand bool
+
+	// An urgent component goes before the next hop, and a parked one cannot. A
+	// postponed one could, but its stage comes after the leg that is going ahead.
+	urgent, parked, postponed bool
+	// excused means that it is unwell while upkeep disturbs the cluster.
+	excused bool
 }
 
 // settled reports whether the component is healthy at its desired version.
@@ -148,6 +178,7 @@ func (v *verdict) subject() format.Subject { return format.ComponentSubject(v.na
 
 func newDecision(w *Wanted, seen state.Cluster, at Moment) *decision {
 	d := &decision{Wanted: w, Moment: at, seen: seen, listed: make(map[state.Ref][]listing, len(w.claims)), verdicts: map[string]*verdict{}}
+	d.journey = newJourney(w.cluster, seen, at.Now)
 	for name, inventory := range seen.Inventories {
 		for i := range inventory.Entries {
 			entry := &inventory.Entries[i]
@@ -174,6 +205,9 @@ func newDecision(w *Wanted, seen state.Cluster, at Moment) *decision {
 	}
 	for _, v := range d.verdicts {
 		d.accept(v)
+	}
+	d.classify()
+	for _, v := range d.verdicts {
 		d.gate(v)
 	}
 	return d

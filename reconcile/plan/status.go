@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -10,9 +11,7 @@ import (
 // Recall returns what a status file tells of its cluster, for planning without it.
 func Recall(status format.Status) state.Cluster {
 	seen := state.Cluster{ID: status.ID, Inventories: map[string]state.Inventory{}}
-	if !status.Kubernetes.Observed.IsZero() {
-		seen.APIServers = []format.Version{status.Kubernetes.Observed}
-	}
+	recallKubernetes(&seen, status)
 	for name, c := range status.Components {
 		if c.Observed.IsZero() && c.Source == "" && c.Since.IsZero() {
 			continue // never seen healthy
@@ -28,6 +27,39 @@ func Recall(status format.Status) state.Cluster {
 		seen.Inventories[name] = inventory
 	}
 	return seen
+}
+
+// recalledPool is the label by which a recalled node tells its pool.
+const recalledPool = "pool"
+
+func recallKubernetes(seen *state.Cluster, status format.Status) {
+	k := status.Kubernetes
+	seen.APIServers, seen.Since = slices.Clone(k.APIServers), k.Since
+	if major, _ := k.Observed.Numbers(); major > 1 {
+		if seen.Platform = []format.Version{k.Observed}; len(seen.APIServers) == 0 {
+			seen.APIServers = []format.Version{asKubernetes(k.Observed)}
+		}
+	} else if !k.Observed.IsZero() {
+		seen.APIServers = append(seen.APIServers, k.Observed)
+	}
+	seen.APIServers = format.SortVersions(slices.DeleteFunc(seen.APIServers, func(v format.Version) bool { return v.Minor() < 0 }))
+	if slices.ContainsFunc(status.History, func(o format.Outcome) bool { return o.Subject == format.ControlPlane && o.Result == format.Completed }) {
+		seen.Journal.Hopped = k.Since
+	}
+
+	add := func(pool string, versions []format.Version) {
+		for _, v := range versions {
+			if v.Minor() >= 0 {
+				seen.Nodes = append(seen.Nodes, state.Node{Labels: map[string]string{recalledPool: pool}, Kubelet: v, Ready: true})
+			}
+		}
+	}
+	add("", k.Kubelets)
+	seen.Journal.Driven = map[string]format.Version{}
+	for _, name := range sortedKeys(status.Pools) {
+		add(name, status.Pools[name].Observed)
+		seen.Journal.Driven[name] = status.Pools[name].Driven
+	}
 }
 
 // Identify returns a WrongCluster blocker if the context has led to a cluster

@@ -15,25 +15,14 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// Route returns the cluster's components at the versions to render them at.
-func Route(cluster format.Cluster, seen state.Cluster) []format.Component {
-	route := make([]format.Component, len(cluster.Components))
-	for i, c := range cluster.Components {
-		if running := seen.Kubernetes(); c.TracksKubernetes() && !running.IsZero() {
-			c.Version = running.Release()
-		}
-		route[i] = c
-	}
-	return route
-}
-
 // A Build is a component of the route and what rendering it gave.
 type Build struct {
 	format.Component
 	Objects []*unstructured.Unstructured
 	// Source is the digest of the render's inputs.
-	Source  string
-	Failure *format.Finding
+	Source         string
+	UsesKubernetes bool
+	Failure        *format.Finding
 	// Skipped means that it cannot be rendered until the cluster has been seen.
 	Skipped bool
 	// Previous is the last healthy revision, needed only while a rollback is due.
@@ -53,6 +42,9 @@ type Wanted struct {
 	used      map[need]bool
 	// incomplete names the components whose objects are not known.
 	incomplete []string
+	// errands are those of the way ahead, in order, and trials what came of them.
+	errands []ErrandKey
+	trials  map[ErrandKey]Trial
 }
 
 type claim struct {
@@ -62,11 +54,12 @@ type claim struct {
 
 type component struct {
 	state.Component
-	target   state.Target
-	inputs   string
-	failure  *format.Finding
-	previous *component
-	needs    []need
+	target         state.Target
+	inputs         string
+	failure        *format.Finding
+	previous       *component
+	usesKubernetes bool
+	needs          []need
 	// before has every component that comes earlier, directly or not.
 	before map[string]bool
 }
@@ -90,6 +83,14 @@ func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted
 	return w
 }
 
+// Tried adds what came of one of the [Errands].
+func (w *Wanted) Tried(key ErrandKey, trial Trial) {
+	if w.trials == nil {
+		w.trials = map[ErrandKey]Trial{}
+	}
+	w.errands, w.trials[key] = append(w.errands, key), trial
+}
+
 // Components returns what has to be looked for in the cluster.
 func (w *Wanted) Components() []state.Component {
 	var all []state.Component
@@ -103,7 +104,7 @@ func (w *Wanted) Components() []state.Component {
 }
 
 func newComponent(b Build, scopes scopes) *component {
-	c := &component{Component: state.Component{Component: b.Component}, failure: b.Failure}
+	c := &component{Component: state.Component{Component: b.Component}, failure: b.Failure, usesKubernetes: b.UsesKubernetes}
 	c.target.Version = b.Version
 	if b.Observe == nil {
 		c.target.Source = digest([]string{b.Source, b.Namespace})

@@ -41,6 +41,8 @@ type Event struct {
 	Detail   string       `json:"detail,omitempty"`
 	Findings []Finding    `json:"findings,omitempty"`
 	Accepted []Acceptance `json:"accepted,omitempty"`
+	// Nodes are those that it moved, or failed on.
+	Nodes []string `json:"nodes,omitempty"`
 	// Healthy is what the component was seen to run, if it ended healthy.
 	Healthy *Healthy `json:"healthy,omitempty"`
 	// Retry marks the Started of "upkeep retry".
@@ -94,6 +96,9 @@ func (o Outcome) Headline() string {
 func (e Event) Headline() string {
 	if e.Retry {
 		return Move(e.Subject, e.From, e.To) + " retry requested"
+	}
+	if e.Result == Blocked && len(e.Findings) == 0 {
+		return Move(e.Subject, e.From, e.To) + " stopped halfway"
 	}
 	if len(e.Findings) == 0 {
 		return e.Outcome.Headline()

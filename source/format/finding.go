@@ -26,6 +26,9 @@ func NodeSubject(name string) Subject { return Subject("node/" + name) }
 // Component returns the component that s names, if it names one.
 func (s Subject) Component() (string, bool) { return strings.CutPrefix(string(s), "component/") }
 
+// IsNode reports whether s names a node.
+func (s Subject) IsNode() bool { return strings.HasPrefix(string(s), "node/") }
+
 // Valid reports whether s names the control plane, a pool or a component.
 func (s Subject) Valid() bool {
 	kind, name, _ := strings.Cut(string(s), "/")

@@ -3,6 +3,7 @@ package format
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Kubernetes is what a cluster's control plane and nodes should run.
@@ -90,4 +91,12 @@ func (v Version) Reaches(target Version, back bool) bool {
 		return !target.Less(v)
 	}
 	return v.Meets(target)
+}
+
+// ImageVersion is the tag of an image reference, if it has one.
+func ImageVersion(image string) Version {
+	image, _, _ = strings.Cut(image, "@")
+	_, tag, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
+	version, _ := ParseVersion(tag)
+	return version
 }

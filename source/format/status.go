@@ -47,7 +47,8 @@ type Status struct {
 
 // KubernetesStatus describes the control plane.
 type KubernetesStatus struct {
-	// Observed is the oldest API server's version.
+	Desired Version `yaml:"desired,omitempty" json:"desired,omitzero"`
+	// Observed is the oldest API server's version, or OpenShift's own.
 	Observed   Version   `yaml:"observed,omitempty" json:"observed,omitzero"`
 	APIServers []Version `yaml:"apiServers,omitempty,flow" json:"apiServers,omitempty"`
 	// Kubelets are those of the control-plane nodes.
@@ -57,6 +58,9 @@ type KubernetesStatus struct {
 
 // PoolStatus describes the kubelets of a pool.
 type PoolStatus struct {
+	Desired Version `yaml:"desired,omitempty" json:"desired,omitzero"`
+	// Driven is the version that a pool without nodes was last given.
+	Driven   Version   `yaml:"driven,omitempty" json:"driven,omitzero"`
 	Observed []Version `yaml:"observed,flow" json:"observed"`
 	Since    time.Time `yaml:"since,omitempty" json:"since,omitzero"`
 }
@@ -85,6 +89,7 @@ type Condition struct {
 	Type               string    `yaml:"type" json:"type"`
 	Status             string    `yaml:"status" json:"status"`
 	Reason             string    `yaml:"reason" json:"reason"`
+	Message            string    `yaml:"message,omitempty" json:"message,omitempty"`
 	LastTransitionTime time.Time `yaml:"lastTransitionTime,omitempty" json:"lastTransitionTime,omitzero"`
 }
 

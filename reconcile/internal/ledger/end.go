@@ -19,6 +19,10 @@ func (d *Draft) End(step state.Step, result state.Result, by string) {
 	}
 	delete(d.InHand, step.Subject)
 	d.Changed = true
+	if step.Work != nil {
+		d.endTask(*step.Work, result)
+		return
+	}
 	e := event(step, hand)
 	e.Finished = d.stamp()
 	if result.Failure != nil {
@@ -43,7 +47,9 @@ func (d *Draft) End(step state.Step, result state.Result, by string) {
 		delete(d.Failures, step.Subject)
 	case state.Observe:
 		e.Result, e.To = format.Observed, result.Sighting.Version
-		delete(d.Failures, step.Subject)
+		if delete(d.Failures, step.Subject); d.latest(step.Subject).Result == format.Completed && d.latest(step.Subject).To == e.To && e.From != e.To {
+			return // Its own command has just moved it.
+		}
 	case state.Rollback:
 		e.Result = format.RolledBack
 		failure.Rollback = state.RollbackOver
@@ -64,6 +70,15 @@ func (d *Draft) End(step state.Step, result state.Result, by string) {
 		return
 	}
 	d.add(e)
+}
+
+func (d *Draft) latest(subject format.Subject) (latest format.Event) {
+	for _, e := range d.Events {
+		if e.Subject == subject {
+			latest = e
+		}
+	}
+	return latest
 }
 
 // corrected merges a subject's drift while Git is away, which may be for days.

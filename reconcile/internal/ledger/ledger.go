@@ -41,6 +41,9 @@ func (d *Draft) stamp() time.Time { return d.now.UTC().Truncate(time.Second) }
 func (d *Draft) add(e format.Event) {
 	d.LastEvent++
 	e.Number = d.LastEvent
+	if e.Result == format.Completed && !e.Subject.IsNode() && !d.Journey.To.IsZero() {
+		d.Journey.Done++
+	}
 	d.Events, d.News, d.Changed = append(d.Events, e), append(d.News, e), true
 }
 
@@ -109,6 +112,9 @@ func (d *Draft) Note(p plan.Plan, seen state.Cluster, busy func(format.Subject) 
 		e := format.Event{Findings: findings, Request: request(subject), Outcome: format.Outcome{
 			Subject: subject, From: proven.Version, To: p.Components[subject.Short()].Desired, Result: format.Failed, Finished: d.stamp(),
 		}}
+		if _, known := p.Components[subject.Short()]; !known {
+			e.From, e.To = format.Version{}, p.Kubernetes.Desired
+		}
 		if findings[0].Reason.Phase() == format.PhaseBlocked {
 			e.Result = format.Blocked
 		}
@@ -117,8 +123,15 @@ func (d *Draft) Note(p plan.Plan, seen state.Cluster, busy func(format.Subject) 
 
 	before := len(d.Blocked) + len(d.Failures) + len(d.InHand)
 	maps.DeleteFunc(d.Blocked, func(s format.Subject, _ []format.Finding) bool { return blocked[s] == nil })
-	maps.DeleteFunc(d.Failures, func(s format.Subject, _ state.Failure) bool { _, known := p.Components[s.Short()]; return !known })
-	maps.DeleteFunc(d.InHand, func(s format.Subject, _ state.InHand) bool {
+	maps.DeleteFunc(d.Failures, func(s format.Subject, _ state.Failure) bool {
+		_, known := p.Components[s.Short()]
+		_, open := d.Rollouts[s]
+		return !known && !open
+	})
+	maps.DeleteFunc(d.InHand, func(s format.Subject, hand state.InHand) bool {
+		if hand.Action == state.Upgrade {
+			return !busy(s) && !slices.ContainsFunc(p.Kubernetes.Tasks, func(t plan.Task) bool { return t.Inputs == hand.Inputs })
+		}
 		return !busy(s) && !slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return step.Subject == s })
 	})
 	d.Changed = d.Changed || before != len(d.Blocked)+len(d.Failures)+len(d.InHand)
@@ -142,7 +155,9 @@ func (d *Draft) Retry(subjects []format.Subject, by string) {
 		}
 		e.Request.By, e.Detail = by, "Asked for with upkeep retry, after: "+d.Failures[subject].Message
 		delete(d.Failures, subject)
-		delete(d.InHand, subject)
+		if d.InHand[subject].Action != state.Upgrade {
+			delete(d.InHand, subject)
+		}
 		d.add(e)
 	}
 }

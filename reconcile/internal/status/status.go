@@ -96,12 +96,21 @@ func dated(findings, previous []format.Finding, now time.Time) []format.Finding 
 func versions(previous format.Status, f Facts, now time.Time) (format.KubernetesStatus, map[string]format.PoolStatus) {
 	controlPlane, kubelets := groupNodes(f.Cluster, f.Seen.Nodes)
 	k := format.KubernetesStatus{Observed: f.Seen.Kubernetes(), APIServers: f.Seen.APIServers, Kubelets: controlPlane, Since: now}
+	if k.Desired = f.Plan.Kubernetes.Desired; f.Cluster.Kubernetes.Distribution == format.OpenShift && len(f.Seen.Platform) > 0 {
+		k.Observed = f.Seen.Platform[0]
+	}
 	if old := previous.Kubernetes; old.Observed == k.Observed && !old.Since.IsZero() {
 		k.Since = old.Since
 	}
+	if hopped := f.Seen.Journal.Hopped; hopped.After(k.Since) {
+		k.Since = hopped // It was at that version earlier, but healthy only then.
+	}
 	pools := map[string]format.PoolStatus{}
 	for name, observed := range kubelets {
-		pool := format.PoolStatus{Observed: observed, Since: now}
+		pool := format.PoolStatus{Desired: f.Plan.Kubernetes.Pools[name], Observed: observed, Since: now}
+		if len(observed) == 0 {
+			pool.Driven = f.Seen.Journal.Driven[name]
+		}
 		if old := previous.Pools[name]; slices.Equal(old.Observed, observed) && !old.Since.IsZero() {
 			pool.Since = old.Since
 		}

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"fmt"
 	"reflect"
 
 	"github.com/upkeep-sh/upkeep/source"
@@ -10,12 +11,18 @@ import (
 // Request finds the commit that asked for a component as it is now wanted, or
 // for its removal. Of two people's changes that arrive together, each gets its own.
 func (s *Survey) Request(subject format.Subject) format.Request {
-	name := subject.Short()
+	name, isComponent := subject.Component()
+	if !isComponent {
+		return s.kubernetesRequest(subject)
+	}
 	rendered := s.rendered[name]
 	asked := func(cluster format.Cluster) (what format.Component) {
 		if c, ok := component(cluster, name); ok {
 			what = format.Component{Name: name, Version: c.Version, Path: c.Path, Vars: map[string]string{}}
 			what.Namespace, what.Observe = c.Namespace, c.Observe
+			if c.TracksKubernetes() {
+				what.Vars[""] = cluster.Kubernetes.Version.String() // Whoever moves Kubernetes moves it too.
+			}
 			for _, variable := range rendered.Vars {
 				what.Vars[variable] = c.Vars[variable]
 			}
@@ -25,6 +32,29 @@ func (s *Survey) Request(subject format.Subject) format.Request {
 	return lastChange(s.Snapshot, append(s.Snapshot.Inputs(s.Cluster.Name, name), rendered.Inputs...), func(older *source.Snapshot) bool {
 		then, existed := older.Cluster(s.Cluster.Name)
 		return existed && s.Snapshot.SamePaths(older, rendered.Inputs) && reflect.DeepEqual(asked(then), asked(s.Cluster))
+	})
+}
+
+// kubernetesRequest finds the commit that asked for the version of the control plane or a pool.
+func (s *Survey) kubernetesRequest(subject format.Subject) format.Request {
+	asked := func(cluster format.Cluster) string {
+		k := cluster.Kubernetes
+		text := fmt.Sprint(k.Version, k.FollowsKubelets)
+		for _, r := range k.Releases {
+			if !k.Version.HasPatch() && r.Version.Minor() == k.Version.Minor() {
+				text += " " + r.Version.String()
+			}
+		}
+		for _, pool := range cluster.Pools {
+			if pool.Subject() == subject && (pool.Paused || !pool.Version.IsZero()) {
+				text = fmt.Sprint("held", pool.Version, pool.Paused)
+			}
+		}
+		return text
+	}
+	return lastChange(s.Snapshot, s.Snapshot.Inputs(s.Cluster.Name), func(older *source.Snapshot) bool {
+		then, existed := older.Cluster(s.Cluster.Name)
+		return existed && asked(then) == asked(s.Cluster)
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -37,16 +39,81 @@ type Surveyor struct {
 
 // Live surveys the cluster itself, as just observed.
 func (s Surveyor) Live(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster, conn *clusters.Cluster) (*Survey, error) {
-	survey, err := s.Files(ctx, snapshot, cluster, seen)
+	recorded, _ := snapshot.Status(cluster.Name) // It can only lengthen a soak.
+	if seen.Since = time.Now(); recorded.Kubernetes.Observed == seen.Kubernetes() || slices.Contains(seen.Platform, recorded.Kubernetes.Observed) {
+		seen.Since = recorded.Kubernetes.Since
+	}
+	survey, err := s.inspected(ctx, snapshot, cluster, seen, conn)
+	if err == nil && survey.Rerouted() {
+		// The versions that other tools run are known only now.
+		survey, err = s.inspected(ctx, snapshot, cluster, survey.Seen, conn)
+	}
 	if err == nil {
-		survey.Seen.Inspection, err = conn.Inspect(ctx, survey.Wanted.Components(), seen.Inventories)
+		err = s.tryErrands(ctx, survey, conn)
+	}
+	if err == nil && plan.DrainsAhead(cluster, survey.Seen, time.Now()) {
+		survey.Seen.Workloads, err = conn.Workloads(ctx)
+	}
+	return survey, err
+}
+
+func (s Surveyor) inspected(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster, conn *clusters.Cluster) (*Survey, error) {
+	survey, err := s.components(ctx, snapshot, cluster, seen)
+	if err != nil {
+		return nil, err
+	}
+	components := survey.Wanted.Components()
+	survey.Seen.Inspection, err = conn.Inspect(ctx, components, seen.Inventories)
+	survey.Seen.Unclaimed = map[string][]string{}
+	for _, c := range components {
+		if _, applied := seen.Inventories[c.Name]; !applied {
+			for _, m := range c.Manifests {
+				survey.Seen.Unclaimed[c.Name] = append(survey.Seen.Unclaimed[c.Name], survey.Seen.Objects[m.Ref].Images...)
+			}
+		}
 	}
 	return survey, err
 }
 
 // Files surveys without asking the cluster anything.
 func (s Surveyor) Files(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster) (*Survey, error) {
-	route := plan.Route(cluster, seen)
+	survey, err := s.components(ctx, snapshot, cluster, seen)
+	if err == nil {
+		err = s.tryErrands(ctx, survey, nil)
+	}
+	return survey, err
+}
+
+// Rerouted reports whether what has been seen since calls for other versions
+// than those that were rendered.
+func (s *Survey) Rerouted() bool {
+	return !slices.EqualFunc(plan.Route(s.Cluster, s.Seen, time.Now()), s.Builds, func(c format.Component, b plan.Build) bool { return c.Version == b.Version })
+}
+
+// tryErrands fills in the way ahead. Given a connection, it also asks whether
+// another tool would undo a driver's work.
+func (s Surveyor) tryErrands(ctx context.Context, survey *Survey, conn *clusters.Cluster) error {
+	for _, e := range plan.Errands(survey.Cluster, survey.Seen, time.Now()) {
+		trial, err := s.try(ctx, survey.Snapshot, survey.Cluster.Name, e)
+		if err != nil {
+			return err
+		}
+		if conn != nil && len(trial.Run.Objects) > 0 && !trial.Run.Job {
+			trial.Disputes, err = conn.Disputes(ctx, e.Subject, trial.Run)
+			if finding, ok := errors.AsType[format.Finding](err); ok && trial.Run.Context != "" {
+				// The other cluster's trouble holds this driver alone.
+				finding.Subject, trial.Failure = e.Subject, &finding
+			} else if err != nil {
+				return err
+			}
+		}
+		survey.Wanted.Tried(e.ErrandKey, trial)
+	}
+	return nil
+}
+
+func (s Surveyor) components(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster) (*Survey, error) {
+	route := plan.Route(cluster, seen, time.Now())
 	builds, outputs := make([]plan.Build, len(route)), make([]render.Output, len(route))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, c := range route {
@@ -80,7 +147,7 @@ func (s Surveyor) build(ctx context.Context, snapshot *source.Snapshot, cluster 
 	var fault *render.Error
 	switch {
 	case err == nil:
-		b.Objects, b.Source = output.Objects, output.Source
+		b.Objects, b.Source, b.UsesKubernetes = output.Objects, output.Source, output.UsesKubernetes
 	case !errors.As(err, &fault):
 		return b, output, fmt.Errorf("render %s: %w", c.Name, err)
 	case fault.NeedsKubernetes:

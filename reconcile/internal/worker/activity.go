@@ -42,7 +42,7 @@ func (p *pass) choose() (starts, rehearsals []plan.Step) {
 	for _, step := range p.plan.Steps {
 		key, wait := attemptAt(step.Step), p.backoffs[step.Subject]
 		switch {
-		case !step.Ready() || p.running[step.Subject] != nil || p.tried[key] || p.superseded:
+		case !step.Ready() || step.Action == state.Upgrade || p.running[step.Subject] != nil || p.tried[key] || p.superseded:
 		case !step.Retry || p.promised[key]:
 			starts = append(starts, step)
 		case wait.inputs != step.Inputs || time.Now().After(wait.until):
@@ -110,6 +110,8 @@ func (p *pass) outrun(journal state.Journal) func(*activity) bool {
 		switch {
 		case journal.InHand[a.step.Subject].By != p.Identity:
 			return true
+		case a.step.Work != nil:
+			return !slices.ContainsFunc(p.plan.Kubernetes.Tasks, func(t plan.Task) bool { return t.Inputs == a.step.Inputs })
 		case i < 0:
 			return a.step.Action == state.Await
 		}
@@ -133,6 +135,37 @@ func (p *pass) collect(a *activity) {
 		return
 	}
 
+	if p.worked = true; a.step.Work != nil {
+		p.stale = true // Only the cluster can say what a driver has done.
+	} else {
+		learn(seen, a)
+	}
+	switch {
+	case a.err != nil:
+		p.stale = true
+		delete(p.tried, key)
+	case failure != nil:
+		p.backOff(a.step)
+		fallthrough
+	default:
+		p.ended = append(p.ended, a)
+	}
+}
+
+// collectRest takes in the activities that have ended meanwhile, so that one look serves them all.
+func (p *pass) collectRest() {
+	for {
+		select {
+		case a := <-p.results:
+			p.collect(a)
+		default:
+			return
+		}
+	}
+}
+
+// learn brings what was seen up to date with a component's step.
+func learn(seen *state.Cluster, a *activity) {
 	name := a.step.Component.Name
 	if seen.Inventories[name] = a.result.Inventory; a.result.Inventory.Stored.ResourceVersion == "" {
 		delete(seen.Inventories, name)
@@ -143,17 +176,6 @@ func (p *pass) collect(a *activity) {
 	}
 	if a.step.Component.Observe != nil && a.step.Action != state.Tidy {
 		seen.Sightings[name] = a.result.Sighting
-	}
-	p.worked = true
-	switch {
-	case a.err != nil:
-		p.stale = true
-		delete(p.tried, key)
-	case failure != nil:
-		p.backOff(a.step)
-		fallthrough
-	default:
-		p.ended = append(p.ended, a)
 	}
 }
 

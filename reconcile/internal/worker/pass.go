@@ -54,10 +54,11 @@ type pass struct {
 	promised map[attempt]bool // retries whose rehearsal gave hope
 
 	races      int
-	silent     bool // see silence
-	offline    bool // Git was unavailable at the last decision
-	locked     bool // another reconciler holds the Lease
-	superseded bool // see configure
+	lostAt     time.Time // since when a control plane in mid-hop has been away
+	silent     bool      // see silence
+	offline    bool      // Git was unavailable at the last decision
+	locked     bool      // another reconciler holds the Lease
+	superseded bool      // see configure
 	unjammed   bool
 }
 
@@ -78,12 +79,12 @@ func (p *pass) run(ctx context.Context) (status.Facts, error) {
 		if again, err = p.turn(ctx); err != nil {
 			p.stale, stumbles = true, stumbles+1
 		} else if !again {
-			stumbles = 0
+			stumbles, p.lostAt = 0, time.Time{}
 		}
 		if again {
 			continue
 		}
-		if len(p.running) == 0 && (err == nil || len(p.ended) == 0 || stumbles > mostStumbles) {
+		if len(p.running) == 0 && !p.ridesOut(err) && (err == nil || len(p.ended) == 0 || stumbles > mostStumbles) {
 			break
 		}
 		p.wait(ctx, poll.C)
@@ -92,6 +93,8 @@ func (p *pass) run(ctx context.Context) (status.Facts, error) {
 	case ctx.Err() == nil:
 	case p.survey != nil:
 		err = nil // What was seen before the stop still holds.
+	case p.ridesOut(err):
+		err = errMidHop
 	case !p.silent || errors.Is(ctx.Err(), context.Canceled):
 		err = errStopped
 	}
@@ -102,7 +105,7 @@ func (p *pass) run(ctx context.Context) (status.Facts, error) {
 // turn decides once, and writes to the journal at most once: the steps that
 // have ended and those that start. It reports whether to decide again at once.
 func (p *pass) turn(ctx context.Context) (again bool, err error) {
-	if p.stale {
+	if p.stale || p.worked && p.survey.Rerouted() {
 		first := p.survey == nil
 		if err := p.look(ctx); err != nil {
 			return false, err
@@ -119,9 +122,13 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 	p.decide(draft.Journal)
 	p.interrupt(p.outrun(draft.Journal))
 	starts, rehearsals := p.choose()
-	if len(starts)+len(rehearsals) > 0 && !p.fresh(slices.Concat(starts, rehearsals)) {
+	tasks := p.chooseTasks()
+	if len(starts)+len(rehearsals)+len(tasks) > 0 && (!p.fresh(slices.Concat(starts, rehearsals)) || p.worked && len(tasks) > 0) {
 		p.stale = true
 		return true, nil
+	}
+	if !p.locked {
+		draft.Track(p.plan, p.survey.Request)
 	}
 	if !p.locked && !p.superseded {
 		draft.Note(p.plan, p.survey.Seen, func(s format.Subject) bool { return p.running[s] != nil }, p.survey.Request)
@@ -129,6 +136,10 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 	var begun []state.Step
 	for _, step := range starts {
 		begun = append(begun, draft.Begin(step, p.Identity, p.survey.Request(step.Subject)))
+	}
+	equipped, refused, err := p.equip(ctx, draft, tasks)
+	if err != nil {
+		return false, err
 	}
 
 	switch err := p.write(ctx, draft); {
@@ -144,7 +155,8 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 		return p.unjam(ctx), err
 	}
 	p.races = 0
-	for _, step := range begun {
+	closed := !p.locked && len(p.plan.Kubernetes.Closed) > 0
+	for _, step := range append(begun, equipped...) {
 		p.start(ctx, step)
 	}
 	for _, step := range rehearsals {
@@ -174,7 +186,7 @@ func (p *pass) draft(patience time.Duration) *ledger.Draft {
 }
 
 func (p *pass) decide(journal state.Journal) {
-	seen, at := p.survey.Seen, plan.Moment{Now: time.Now()}
+	seen, at := p.survey.Seen, plan.Moment{Now: time.Now(), Commit: p.snapshot.Commit(), Allowed: p.Allowed, Finishing: p.superseded}
 	seen.Journal = journal
 	if p.offline = p.Git.Unavailable(); p.locked {
 		at.Hold = format.Locked
@@ -240,6 +252,7 @@ func (p *pass) wait(ctx context.Context, poll <-chan time.Time) {
 		case <-ctx.Done():
 		case a := <-p.results:
 			p.collect(a)
+			p.collectRest()
 		case <-p.ticks:
 			p.stale, p.unjammed = true, false
 			clear(p.tried)

@@ -26,6 +26,8 @@ type Shared struct {
 	Identity string
 	// Patience is how long a cluster may be unreachable before that is committed.
 	Patience time.Duration
+	// Allowed are the beginnings of the commands that drivers may run.
+	Allowed []string
 	// Chosen reports whether a cluster's labels make it this reconciler's.
 	Chosen func(format.Cluster) bool
 	Tell   func(format.Progress)
@@ -93,6 +95,8 @@ func (w *Worker) Serve(ctx context.Context) {
 		}
 		if sooner = nil; !w.awaySince.IsZero() && time.Since(w.awaySince) < 2*w.Patience {
 			sooner = time.After(w.Patience / 4) // so that it is recorded on time, whatever the schedule
+		} else if s.Next != nil && time.Until(s.Next.At) > 0 {
+			sooner = time.After(time.Until(s.Next.At))
 		}
 	}
 }
@@ -126,7 +130,9 @@ func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
 			continue
 		}
 		previous, _ := w.Git.Tip().Status(w.name)
-		if err != nil {
+		if errors.Is(err, errMidHop) {
+			return previous, nil
+		} else if err != nil {
 			return previous, err
 		}
 		return status.Compose(previous, facts), nil

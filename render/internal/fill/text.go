@@ -67,9 +67,9 @@ func Env(file string, content []byte, lookup Lookup) ([]byte, error) {
 	})
 }
 
-// Path fills a component's path.
-func Path(name string, lookup Lookup) (string, error) {
-	filled, err := replace("path "+name, []byte(name), func(p placeholder) (string, error) {
+// Word fills a text that is no file, such as a path. A fault names it as what.
+func Word(what, text string, lookup Lookup) (string, error) {
+	filled, err := replace(what, []byte(text), func(p placeholder) (string, error) {
 		p.pos.Line = 0
 		return p.value(lookup)
 	})

@@ -29,6 +29,9 @@ func Message(cluster, headline string, e format.Event) string {
 	for _, f := range e.Findings {
 		line("\n", string(f.Reason)+": "+f.Message)
 		line("Remedy: ", f.Remedy)
+		for output := range strings.Lines(f.Output) {
+			line("> ", strings.TrimSpace(output))
+		}
 	}
 
 	b.WriteString("\n")
@@ -39,6 +42,9 @@ func Message(cluster, headline string, e format.Event) string {
 	line("Upkeep-Result: ", string(e.Result))
 	if len(e.Findings) > 0 {
 		line("Upkeep-Reason: ", string(e.Findings[0].Reason))
+	}
+	for _, node := range e.Nodes {
+		line("Upkeep-Node: ", node)
 	}
 	for _, a := range e.Accepted {
 		line("Upkeep-Accepted: ", strings.TrimSuffix(string(a.Reason)+": "+a.Why, ": "))

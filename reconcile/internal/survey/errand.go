@@ -1,0 +1,148 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/render"
+	"github.com/upkeep-sh/upkeep/source"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// Equip fills in what a task is to run, from the commit that its rollout began
+// with or was last amended by. A refusal says why it cannot or may not run.
+func (s Surveyor) Equip(ctx context.Context, survey *Survey, task plan.Task, allowed []string) (_ state.Step, refusal *format.Finding, _ error) {
+	step, work := task.Step.Step, *task.Work
+	if step.Work = &work; task.Errand == nil {
+		return step, nil, nil
+	}
+	snapshot := survey.Snapshot
+	if then, err := s.At(task.Errand.Commit); err == nil {
+		snapshot = then
+	}
+	trial, err := s.try(ctx, snapshot, survey.Cluster.Name, *task.Errand)
+	work.Run, step.Files = trial.Run, snapshot.Files()
+	return step, cmp.Or(trial.Failure, trial.Refusal(work.Of, allowed)), err
+}
+
+// try fills an errand in. A fault in the files is the trial's Failure.
+func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster string, e plan.Errand) (plan.Trial, error) {
+	values := render.Values{
+		Cluster: cluster, Version: e.Version.String(), Kubernetes: e.Kubernetes.String(), Vars: e.Vars,
+		Pool: e.Pool, Node: e.Node, Phase: string(e.Phase), Size: e.Size,
+	}
+	var trial plan.Trial
+	var err error
+	switch {
+	case e.Component != nil:
+		values.Vars = e.Component.Vars
+		_, err = s.Renderer.Render(ctx, snapshot.Files(), render.Request{Root: snapshot.Root(), Component: e.Component.Name, Path: e.Component.Path, Values: values})
+	case e.Kubeadm != nil:
+		run := *e.Kubeadm
+		run.Flags = slices.Clone(run.Flags)
+		trial.Run.Kubeadm, err = &run, fill(values, append(pointers(run.Flags), &run.Image, &run.Payload, &run.BinDir)...)
+	case e.Action.Path != "":
+		trial, err = s.objects(ctx, snapshot, e, values)
+	default:
+		trial, err = command(snapshot, e.Action, values)
+	}
+
+	fault, ok := errors.AsType[*render.Error](err)
+	if !ok {
+		return trial, err
+	}
+	trial.Failure = &format.Finding{
+		Subject: e.Subject, Reason: format.RenderFailed, Remedy: fault.Remedy,
+		Message: fmt.Sprintf("on the way, at %s: %s", e.Version, fault.Message),
+	}
+	return trial, nil
+}
+
+func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e plan.Errand, values render.Values) (plan.Trial, error) {
+	output, err := s.Renderer.Render(ctx, snapshot.Files(), render.Request{Root: snapshot.Root(), Path: e.Action.Path, Values: values})
+	if err != nil {
+		return plan.Trial{}, err
+	}
+	jobs := slices.DeleteFunc(slices.Clone(output.Objects), func(u *unstructured.Unstructured) bool { return u.GroupVersionKind().GroupKind() != state.JobKind })
+	switch {
+	case e.Job && len(jobs) != 1:
+		return plan.Trial{}, &render.Error{Message: fmt.Sprintf("%s has %s", e.Action.Path, format.Count(len(jobs), "Job")), Remedy: "put exactly one Job there"}
+	case len(output.Objects) == 0:
+		return plan.Trial{}, &render.Error{Message: e.Action.Path + " renders nothing", Remedy: "put the manifests that set the version there"}
+	}
+	trial := plan.Trial{Source: output.Source, Run: state.Run{Objects: output.Objects, Job: e.Job, Context: e.Action.Context}}
+	return trial, fill(values, &trial.Run.Context)
+}
+
+func command(snapshot *source.Snapshot, a format.Action, values render.Values) (plan.Trial, error) {
+	run := state.Run{Command: slices.Clone(a.Command), Dir: a.Dir, Env: map[string]string{}}
+	if err := fill(values, append(pointers(run.Command), &run.Dir)...); err != nil {
+		return plan.Trial{}, err
+	}
+	for name, value := range a.Env {
+		if err := fill(values, &value); err != nil {
+			return plan.Trial{}, err
+		}
+		run.Env[name] = value
+	}
+	// A program named by a relative path is in the repository, so it needs a checkout too.
+	inRepository := strings.Contains(run.Command[0], "/") && !path.IsAbs(run.Command[0])
+	if run.Dir == "" && !inRepository {
+		return plan.Trial{Run: run}, nil
+	}
+	watched := path.Join(snapshot.Root(), cmp.Or(run.Dir, run.Command[0]))
+	run.Dir = path.Join(snapshot.Root(), run.Dir)
+	source, err := digest(snapshot, watched)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) {
+		err = &render.Error{Message: watched + " is not in the repository", Remedy: "add it, or correct command and dir"}
+	}
+	return plan.Trial{Run: run, Source: source}, err
+}
+
+// digest covers the files at a path, so that a fix to them lifts a failure.
+func digest(snapshot *source.Snapshot, root string) (string, error) {
+	hash := sha256.New()
+	blobs, committed := snapshot.Files().(interface{ BlobID(string) (string, error) })
+	err := fs.WalkDir(snapshot.Files(), root, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case !committed, name == path.Join(snapshot.Root(), "status"):
+			return fs.SkipDir // Only the loop compares digests, and upkeep's own commits must not change one.
+		case entry.Type().IsRegular():
+			id, err := blobs.BlobID(name)
+			fmt.Fprintln(hash, name, id)
+			return err
+		}
+		return nil
+	})
+	return fmt.Sprintf("%x", hash.Sum(nil)), err
+}
+
+func fill(values render.Values, texts ...*string) (err error) {
+	for _, text := range texts {
+		if *text, err = render.Fill(*text, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func pointers(texts []string) []*string {
+	all := make([]*string, len(texts))
+	for i := range texts {
+		all[i] = &texts[i]
+	}
+	return all
+}

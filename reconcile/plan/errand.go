@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/plan/internal/preflight"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// An Errand is an action with the values for its placeholders. Filling it in
+// takes the repository's files, so the caller does that.
+type Errand struct {
+	ErrandKey
+	Action format.Action
+	// Job means that Action.Path holds a Job to run, and Kubeadm the built-in one.
+	Job     bool
+	Kubeadm *state.KubeadmRun
+	// Component is set where the errand is a later stop of that component.
+	Component *format.Component
+	// Commit is the one to take the files from, if not the newest.
+	Commit string
+
+	Kubernetes format.Version
+	Vars       map[string]string
+	Pool, Node string
+	Phase      state.Phase
+	Size       string
+}
+
+// An ErrandKey identifies an errand along the way.
+type ErrandKey struct {
+	Subject format.Subject
+	Task    state.Task
+	Version format.Version
+}
+
+// A Trial is what came of filling an errand in ahead of time.
+type Trial struct {
+	Run state.Run
+	// Source is a digest of the files that went into it.
+	Source  string
+	Failure *format.Finding
+	// Disputes name the fields that it sets and another tool declares.
+	Disputes []string
+}
+
+// Refusal is the CommandNotAllowed of a trial's command, if it has earned one.
+func (t Trial) Refusal(subject format.Subject, allowed []string) *format.Finding {
+	if refusals := preflight.Command(subject, t.Run.Command, allowed); refusals != nil {
+		return &refusals[0]
+	}
+	return nil
+}
+
+// Errands returns all that the way ahead will have to render or run, with a
+// stand-in for each node and size, so that a fault shows before the first step.
+func Errands(cluster format.Cluster, seen state.Cluster, now time.Time) []Errand {
+	j := newJourney(cluster, seen, now)
+	var all []Errand
+	listed := map[ErrandKey]bool{}
+	add := func(subject format.Subject, r state.Rollout) {
+		for _, task := range []state.Task{state.Before, state.Grow, state.Drive} {
+			if e, ok := errand(subject, r, task); ok && !listed[e.ErrandKey] {
+				if e.Commit = ""; task == state.Grow {
+					e.Size = "1"
+				} else if task == state.Drive && r.Pool.Driver.ByNode() {
+					e.Node, e.Phase = "node", state.KubeletPhase
+				}
+				all, listed[e.ErrandKey] = append(all, e), true
+			}
+		}
+	}
+	for _, subject := range sortedKeys(seen.Journal.Rollouts) {
+		if r, ok := j.rewritten(subject, seen.Journal.Rollouts[subject]); ok {
+			add(subject, r)
+		}
+	}
+	for _, l := range j.legs {
+		add(l.subject, j.rollout(l))
+	}
+	for _, c := range Route(cluster, seen, now) {
+		subject := format.ComponentSubject(c.Name)
+		if len(c.Command) > 0 {
+			add(subject, j.rollout(j.addonLeg(c, format.Version{})))
+		}
+		for _, move := range j.addons[c.Name] {
+			// A stop without a patch has no version to render yet.
+			if c.Observe == nil && move.To != c.Version && (move.To.HasPatch() || !j.tracks(c.Name)) {
+				all = append(all, Errand{ErrandKey: ErrandKey{Subject: subject, Version: move.To}, Component: &c, Kubernetes: j.kubernetesAt(move.Slot)})
+			}
+		}
+	}
+	return all
+}
+
+// errand returns what a task of a rollout runs, if it runs anything.
+func errand(subject format.Subject, r state.Rollout, task state.Task) (Errand, bool) {
+	e := Errand{ErrandKey: ErrandKey{subject, task, r.To}, Commit: r.Commit, Kubernetes: r.Kubernetes, Vars: r.Vars, Pool: r.Pool.Name}
+	switch pool := r.Pool; {
+	case task == state.Before && pool.Before != nil:
+		e.Action, e.Job = *pool.Before, pool.Before.Path != ""
+	case (task == state.Grow || task == state.Shrink) && pool.Resize != nil:
+		e.Action = *pool.Resize
+	case task == state.Drive && pool.Driver == format.KubeadmDriver:
+		e.Kubeadm = &state.KubeadmRun{Kubeadm: pool.Kubeadm, Version: r.To}
+	case task == state.Drive && pool.Driver != format.External:
+		e.Action, e.Job = pool.Action, pool.Driver == format.NodeJobDriver
+	case task == state.Withdraw:
+		e.Action, e.Version, e.Vars = pool.Action, r.From.Release(), r.FormerVars
+	default:
+		return e, false
+	}
+	return e, true
+}
+
+// DrainsAhead reports whether a decision needs the cluster's workloads.
+func DrainsAhead(cluster format.Cluster, seen state.Cluster, now time.Time) bool {
+	for _, r := range seen.Journal.Rollouts {
+		if r.Pool.Driver.ByNode() {
+			return true
+		}
+	}
+	for _, l := range newJourney(cluster, seen, now).legs {
+		if l.pool.Driver.ByNode() {
+			return true
+		}
+	}
+	return false
+}

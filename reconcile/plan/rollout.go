@@ -1,0 +1,291 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/plan/internal/route"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// A Task is a step that has its Work set, apart from what Errand is to fill in.
+type Task struct {
+	Step
+	Errand *Errand
+}
+
+// A Closing is how a rollout ends.
+type Closing struct {
+	// Result is Completed; RolledBack if it had moved nothing; or else Blocked.
+	Result format.Result
+	Nodes  []string
+}
+
+// rollout is the record that would open for a leg.
+func (j *journey) rollout(l leg) state.Rollout {
+	return state.Rollout{
+		From: l.From, To: l.To, Back: l.back, Pool: l.pool, Vars: l.vars, FormerVars: j.varsAt(l.From.Release()),
+		Kubernetes: j.kubernetesAt(l.Slot), Started: j.now.UTC().Truncate(time.Millisecond),
+	}
+}
+
+// addonLeg is the move of an observed component by its command.
+func (j *journey) addonLeg(c format.Component, from format.Version) leg {
+	return leg{
+		Move: route.Move{From: from, To: c.Version}, subject: format.ComponentSubject(c.Name), vars: c.Vars,
+		pool: format.Pool{Driver: format.CommandDriver, Timeout: c.Timeout, Action: format.Action{Command: c.Command, Dir: c.Dir, Env: c.Env}},
+	}
+}
+
+// rewritten is an open rollout as Git would now have it driven, if it still would.
+func (j *journey) rewritten(subject format.Subject, r state.Rollout) (state.Rollout, bool) {
+	if name, addon := subject.Component(); addon {
+		l := j.addonLeg(j.configured(name), r.From)
+		r.Pool, r.Vars = l.pool, l.vars
+		return r, len(l.pool.Action.Command) > 0
+	}
+	for _, pool := range append([]format.Pool{j.cluster.ControlPlane}, j.cluster.Pools...) {
+		if pool.Subject() == subject && pool.Driver == r.Pool.Driver {
+			r.Pool, r.Vars = pool, j.varsAt(r.To)
+			return r, true
+		}
+	}
+	return r, false
+}
+
+// seal gives a rollout its digests: of what its driver does, and of all that Git says about it.
+func (d *decision) seal(subject format.Subject, r *state.Rollout) {
+	source := func(task state.Task) string { return d.trials[ErrandKey{subject, task, r.To}].Source }
+	r.Recipe = digest([]string{source(state.Drive), digest(d.trials[ErrandKey{subject, state.Drive, r.To}].Run)})
+	goal := cmp.Or(d.journey.configured(subject.Short()).Version, d.journey.goals[r.Pool.Name], d.journey.target)
+	r.Inputs = digest([]string{r.Recipe, source(state.Before), source(state.Grow), digest(r.Pool), digest(r.Vars), goal.String(), digest(d.cluster.Kubernetes.Releases)})
+	r.Commit = d.Commit
+}
+
+// A driving is the decision about one rollout.
+type driving struct {
+	*decision
+	k       *Kubernetes
+	subject format.Subject
+	r       state.Rollout
+	// gate is what holds back anything that has not begun.
+	gate *verdict
+}
+
+// drive opens, carries on or closes the rollout of a leg.
+func (d *decision) drive(k *Kubernetes, l leg, v *verdict) {
+	r, open := d.seen.Journal.Rollouts[l.subject]
+	v.step.Blocked = len(v.blockers) > 0
+	if !d.seen.Live || !open && (!v.step.Ready() || d.Finishing) {
+		return
+	}
+	if !open {
+		r = d.journey.rollout(l)
+		d.seal(l.subject, &r)
+		r.Size, r.Accepted, r.Behind = len(d.journey.members(l.pool)), slices.Concat(d.journey.accepted, v.step.Accepted), map[string]string{}
+		for _, c := range d.components {
+			if d.verdicts[c.Name].postponed {
+				r.Behind[c.Name] = c.inputs
+			}
+		}
+	}
+	r.Nodes, r.Done = maps.Clone(r.Nodes), slices.Clone(r.Done)
+	dr := &driving{d, k, l.subject, r, v}
+	var over bool
+	if !open || dr.reconsider() {
+		over = dr.advance()
+	} else {
+		over = dr.windDown()
+	}
+	if !open && over {
+		delete(k.Closed, l.subject) // There was nothing to do after all.
+	} else if !over {
+		k.Rollouts[l.subject] = dr.r
+	}
+}
+
+// reconsider brings an open rollout into line with Git and with any retry, and
+// reports whether it is still to go on.
+func (d *driving) reconsider() bool {
+	r := &d.r
+	_, failureStands := d.seen.Journal.Failures[d.subject]
+	if r.Failed && !failureStands {
+		d.revive()
+	}
+	fresh, driven := d.journey.rewritten(d.subject, *r)
+	d.seal(d.subject, &fresh)
+	unmoved := !r.Pool.Driver.ByNode() && !d.moved()
+	switch {
+	case driven && fresh.Pool.Paused, d.gate.pausedAt != "" && unmoved && r.Pool.Driver == format.ManifestsDriver:
+	case driven && fresh.Inputs == r.Inputs && !r.Abandoned:
+		return true
+	case driven && d.wanted() && !r.Abandoned:
+		if redo := unmoved && fresh.Recipe != r.Recipe; !redo || !d.inHand(d.subject, state.Drive) {
+			if *r = fresh; r.Failed || redo {
+				d.revive()
+			}
+			d.gate.failure = nil
+		}
+		return true
+	}
+	// What has begun to move finishes or fails first. A pool stops between nodes.
+	return !r.Failed && !r.Abandoned && d.moved() && (d.subject == format.ControlPlane || !r.Pool.Driver.ByNode())
+}
+
+// wanted reports whether the way that Git now asks for leads through the rollout's version.
+func (d *driving) wanted() bool {
+	if name, addon := d.subject.Component(); addon {
+		return d.byName[name] != nil && d.byName[name].Version == d.r.To
+	}
+	if i := slices.IndexFunc(d.journey.legs, func(l leg) bool { return l.subject == d.subject }); i >= 0 && d.journey.legs[i].To == d.r.To {
+		return true
+	}
+	return !d.r.Failed && len(d.journey.movable(d.r.Pool)) > 0 && d.goal().Unmet(d.seen) == ""
+}
+
+// moved reports whether the rollout has changed anything, or may have.
+func (d *driving) moved() bool {
+	r := d.r
+	if r.Pool.Driver.ByNode() {
+		return len(r.Served)+len(r.Moved) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(r.Nodes)), func(n state.NodeProgress) bool { return n.Task != state.Drain })
+	}
+	if r.Deadline.IsZero() {
+		return false
+	}
+	versions := kubelets(d.journey.movable(r.Pool))
+	if name, addon := d.subject.Component(); addon {
+		versions = []format.Version{d.seen.Sightings[name].Version}
+	} else if d.subject == format.ControlPlane {
+		versions = d.journey.servers()
+	}
+	return slices.ContainsFunc(versions, func(v format.Version) bool { return v.Reaches(r.To, r.Back) })
+}
+
+// revive has what failed, or was asked wrongly, done again under a new name.
+func (d *driving) revive() {
+	r := &d.r
+	r.Attempt, r.Failed, r.Lost = r.Attempt+1, false, false
+	if !r.Pool.Driver.ByNode() && (d.goal().Unmet(d.seen) != "" || r.Size == 0) {
+		r.Done, r.Deadline = slices.DeleteFunc(r.Done, func(t state.Task) bool { return t == state.Drive }), time.Time{}
+	} else if !r.Pool.Driver.ByNode() && !r.Deadline.IsZero() && !d.done(state.Drive) {
+		r.Done = append(r.Done, state.Drive) // Someone has finished it by hand.
+	}
+	if !d.done(state.Fill) {
+		r.Done = slices.DeleteFunc(r.Done, func(t state.Task) bool { return t == state.Grow })
+	}
+	for name, n := range r.Nodes {
+		if n.Failed {
+			n.Attempt, n.Failed, n.Lost = n.Attempt+1, false, false
+			if n.Task == state.Arrive && d.nodeGoal(name, n).Unmet(d.seen) != "" {
+				n.Task = state.Drive
+			}
+			r.Nodes[name] = n
+		}
+	}
+}
+
+func (d *driving) done(task state.Task) bool { return slices.Contains(d.r.Done, task) }
+
+// goal is what the cluster has to show at the end of the rollout.
+func (d *driving) goal() state.Goal {
+	g := state.Goal{Version: d.r.To, Back: d.r.Back, Nodes: d.r.Pool.Nodes, Kubelets: true}
+	switch name, addon := d.subject.Component(); {
+	case addon:
+		c := d.journey.configured(name)
+		return state.Goal{Version: d.r.To, Component: &c}
+	case d.subject == format.ControlPlane:
+		g.Servers, g.Steady = true, true
+	default:
+		g.Size = min(d.r.Size, 1) // A provider may take all the old nodes away first.
+	}
+	return g
+}
+
+// advance adds the rollout's next tasks, or closes it and reports that it is over.
+func (d *driving) advance() (over bool) {
+	r := d.r
+	d.continueNodes()
+	_, addon := d.subject.Component()
+	switch surges := r.Pool.Surge > 0 && r.Pool.Driver.ByNode(); {
+	case r.Failed:
+	case r.Pool.Before != nil && !d.done(state.Before):
+		d.add(state.Before, state.Goal{}, true)
+	case surges && !d.done(state.Grow) && len(r.Moved)+len(r.Nodes) == 0:
+		d.add(state.Grow, state.Goal{}, true)
+	case d.done(state.Grow) && !d.done(state.Fill):
+		skipped := len(d.journey.members(r.Pool)) - len(d.journey.movable(r.Pool))
+		d.add(state.Fill, state.Goal{Nodes: r.Pool.Nodes, Size: r.Size - skipped + r.Pool.Surge}, false)
+	case r.Pool.Driver.ByNode():
+		return d.startNodes() && d.close(format.Completed)
+	case !d.done(state.Drive):
+		goal := d.goal()
+		if r.Size == 0 && r.Pool.Name != "" {
+			goal = state.Goal{} // With no nodes, nothing but its exit can vouch for the driver.
+		}
+		d.add(state.Drive, goal, true)
+	case !d.done(state.Arrive) && (r.Size > 0 || addon || d.subject == format.ControlPlane):
+		d.add(state.Arrive, d.goal(), false)
+	default:
+		return d.close(format.Completed)
+	}
+	return false
+}
+
+// windDown lets what is in hand finish, undoes what has had no effect, and closes.
+func (d *driving) windDown() (over bool) {
+	r := &d.r
+	d.gate.failure = nil
+	maps.DeleteFunc(r.Nodes, func(_ string, n state.NodeProgress) bool { return n.Failed || n.Task == state.Drain })
+	d.continueNodes()
+	for _, task := range []state.Task{state.Before, state.Grow, state.Drive} {
+		if d.inHand(d.subject, task) {
+			d.add(task, state.Goal{}, false) // A driver that runs is never cut short.
+			return false
+		}
+	}
+	if len(r.Nodes) > 0 {
+		return false
+	}
+	failure, failed := d.seen.Journal.Failures[d.subject]
+	if r.Abandoned && r.Failed && failed { // Undoing has failed too, and waits for a retry.
+		d.gate.failure = &failure.Finding
+		return false
+	}
+	moved := d.moved()
+	superseded := slices.ContainsFunc(d.journey.legs, func(l leg) bool { return l.subject == d.subject && l.pool.Driver == r.Pool.Driver }) &&
+		d.gate.pausedAt == "" && len(d.journey.blockers) == 0
+	if r.Pool.Driver == format.ManifestsDriver && !r.Deadline.IsZero() && !moved && !superseded && !d.done(state.Withdraw) && !r.From.IsZero() {
+		r.Abandoned, r.Failed = true, false
+		d.add(state.Withdraw, state.Goal{}, false)
+		return false
+	}
+	if d.done(state.Grow) && !d.done(state.Shrink) {
+		r.Abandoned, r.Failed = true, false
+	}
+	if moved {
+		return d.close(format.Blocked)
+	}
+	return d.close(format.RolledBack)
+}
+
+// close ends the rollout, once a pool that has grown has shrunk again.
+func (d *driving) close(result format.Result) (over bool) {
+	if d.done(state.Grow) && !d.done(state.Shrink) {
+		d.add(state.Shrink, state.Goal{}, false)
+		return false
+	}
+	closing := Closing{result, slices.Concat(d.r.Served, d.r.Moved)}
+	if _, addon := d.subject.Component(); !d.r.Pool.Driver.ByNode() && !addon && result != format.RolledBack {
+		for _, n := range d.journey.movable(d.r.Pool) {
+			if n.Kubelet.Reaches(d.r.To, d.r.Back) {
+				closing.Nodes = append(closing.Nodes, n.Name)
+			}
+		}
+	}
+	closing.Nodes = slices.Compact(slices.Sorted(slices.Values(closing.Nodes)))
+	d.k.Closed[d.subject] = closing
+	return true
+}
