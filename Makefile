@@ -6,7 +6,7 @@ export PATH := $(TOOLS)/bin:$(PATH)
 # Tests on public projects' manifests look here, and skip without it (see docs/testing.md).
 export UPKEEP_UPSTREAM ?= $(abspath $(firstword $(wildcard ../upstream ../*/upstream)))
 
-.PHONY: build demo test test-all lint
+.PHONY: build demo test test-all e2e-kubeadm lint
 
 build:
 	go build -o bin/upkeep ./cmd/upkeep
@@ -21,6 +21,10 @@ test: $(TOOLS)/bin/kustomize
 
 test-all: $(TOOLS)/bin/kustomize
 	UPKEEP_TEST_ALL=1 go test -count=1 -timeout 60m ./...
+
+# Real kubeadm nodes in namespaces of their own. It needs root; see docs/testing.md.
+e2e-kubeadm:
+	UPKEEP_LAB=1 go test -count=1 -v -timeout 120m ./fixtures/lab
 
 lint: $(TOOLS)/bin/golangci-lint
 	@files=$$(gofmt -l cmd clusters fixtures reconcile render source); test -z "$$files" || { echo "run gofmt -w on: $$files"; exit 1; }

@@ -36,7 +36,7 @@ func Preview(ctx context.Context, o Options, live bool) ([]Forecast, error) {
 	group.SetLimit(16)
 	for i, name := range names {
 		group.Go(func() error {
-			p, err := preview(ctx, surveyor, snapshot, name, o.Kubeconfig, live)
+			p, err := preview(ctx, surveyor, snapshot, name, o, live)
 			if finding := (format.Finding{}); errors.As(err, &finding) {
 				p, err = plan.Plan{Blockers: []format.Finding{finding}}, nil
 			}
@@ -47,7 +47,8 @@ func Preview(ctx context.Context, o Options, live bool) ([]Forecast, error) {
 	return forecasts, group.Wait()
 }
 
-func preview(ctx context.Context, surveyor survey.Surveyor, snapshot *source.Snapshot, name, kubeconfig string, live bool) (plan.Plan, error) {
+func preview(ctx context.Context, surveyor survey.Surveyor, snapshot *source.Snapshot, name string, o Options, live bool) (plan.Plan, error) {
+	at := plan.Moment{Now: time.Now(), Allowed: o.AllowedCommands, Preview: true}
 	cluster, _ := snapshot.Cluster(name)
 	if len(cluster.Faults) > 0 {
 		return plan.Plan{Blockers: cluster.Faults}, nil
@@ -61,7 +62,7 @@ func preview(ctx context.Context, surveyor survey.Surveyor, snapshot *source.Sna
 		if err != nil {
 			return plan.Plan{}, err
 		}
-		p := plan.Decide(s.Wanted, s.Seen, plan.Moment{Now: time.Now()})
+		p := plan.Decide(s.Wanted, s.Seen, at)
 		if missing != nil || recorded.Kubernetes.Observed.IsZero() && len(recorded.Components) == 0 {
 			p.Warnings = append(p.Warnings, noStatus(name, missing))
 		}
@@ -69,7 +70,7 @@ func preview(ctx context.Context, surveyor survey.Surveyor, snapshot *source.Sna
 		return p, nil
 	}
 
-	conn, err := clusters.Connect(kubeconfig, cluster.Context, "")
+	conn, err := clusters.Connect(o.Kubeconfig, cluster.Context, "")
 	if err != nil {
 		return plan.Plan{}, err
 	}
@@ -84,7 +85,7 @@ func preview(ctx context.Context, surveyor survey.Surveyor, snapshot *source.Sna
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	return plan.Decide(s.Wanted, s.Seen, plan.Moment{Now: time.Now()}), nil
+	return plan.Decide(s.Wanted, s.Seen, at), nil
 }
 
 func noStatus(name string, why error) format.Finding {

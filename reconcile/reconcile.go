@@ -37,6 +37,8 @@ type Options struct {
 	// Kubeconfig is a file; empty means $KUBECONFIG, then ~/.kube/config.
 	Kubeconfig       string
 	AllowRemoteBases bool
+	// AllowedCommands are the words that a driver's command may begin with.
+	AllowedCommands []string
 	// MaxStaleness is how long Git may be away before nothing new starts.
 	MaxStaleness time.Duration
 	// Progress, if set, hears of the work. It is called from several goroutines.
@@ -178,7 +180,7 @@ func open(ctx context.Context, o Options) (*loop, []string, error) {
 	selector, _ := labels.Parse(o.Selector) // checked by choose
 	shared := &worker.Shared{
 		Git: git, Surveyor: survey.Surveyor{Renderer: o.renderer(), At: git.At},
-		Kubeconfig: o.Kubeconfig, Identity: host + "-" + rand.String(6), Tell: o.tell,
+		Kubeconfig: o.Kubeconfig, Allowed: o.AllowedCommands, Identity: host + "-" + rand.String(6), Tell: o.tell,
 		Chosen: func(cluster format.Cluster) bool { return selects(selector, cluster) },
 	}
 	return &loop{shared, func() error {

@@ -13,7 +13,7 @@ type Goal struct {
 	Version format.Version `json:"version,omitzero"`
 	Back    bool           `json:"back,omitempty"`
 	// Servers asks for the control plane's servers at Version: all of them, or
-	// with Node, that node's.
+	// with Node, that node's API server, and its others ready.
 	Servers bool `json:"servers,omitempty"`
 	// Steady asks for a control plane that has stayed healthy for a while.
 	// [Goal.Unmet] checks one moment of that.
@@ -56,7 +56,7 @@ func (g Goal) servers(c Control) string {
 	for _, s := range c.Servers {
 		switch {
 		case g.Node != "" && s.Node != g.Node:
-		case !s.Version.Reaches(g.Version.Release(), g.Back):
+		case !s.Version.Reaches(g.Version.Release(), g.Back) && (g.Node == "" || s.Program == APIServer):
 			return fmt.Sprintf("%s on %s is at %s", s.Program, s.Node, s.Version)
 		case !s.Ready:
 			return fmt.Sprintf("%s on %s is not ready", s.Program, s.Node)

@@ -50,6 +50,7 @@ It can be stopped at any moment; the next pass carries on.`,
 	}
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "stop after this long, leaving unfinished steps to the next pass (default: no limit)")
 	a.stalenessFlag(cmd)
+	a.commandFlag(cmd)
 	return cmd
 }
 
@@ -76,9 +77,14 @@ go with their files, and none waits for another.`,
 	}
 	cmd.Flags().StringVar(&schedule, "schedule", "@every 1m", "when to pull: a `cron` expression, or @every and a duration")
 	a.stalenessFlag(cmd)
+	a.commandFlag(cmd)
 	return cmd
 }
 
 func (a *app) stalenessFlag(cmd *cobra.Command) {
 	cmd.Flags().DurationVar(&a.options.MaxStaleness, "max-staleness", 5*time.Minute, "start nothing new once Git has been away this long")
+}
+
+func (a *app) commandFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&a.options.AllowedCommands, "allow-command", nil, "let drivers run commands that begin with these `words`, such as 'aws eks'; may be repeated")
 }

@@ -38,5 +38,6 @@ them. It changes nothing, and exits 1 if anything is blocked.`,
 		},
 	}
 	cmd.Flags().BoolVar(&live, "live", false, "ask the clusters instead of their status files")
+	a.commandFlag(cmd)
 	return cmd
 }

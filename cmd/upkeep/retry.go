@@ -30,8 +30,8 @@ without a pull request, and shows in the audit trail with your name.`,
 			}
 			var subjects []format.Subject
 			for _, name := range named {
-				if _, ok := format.Subject(name).Component(); !ok {
-					return fmt.Errorf("subject %q names no component; write component/NAME", name)
+				if !format.Subject(name).Valid() {
+					return fmt.Errorf("%q is not a subject; write component/NAME, pool/NAME or control-plane", name)
 				}
 				subjects = append(subjects, format.Subject(name))
 			}

@@ -11,6 +11,11 @@ import (
 // managed judges a component that upkeep applies.
 func (d *decision) managed(c *component) *verdict {
 	inventory := d.seen.Inventories[c.Name]
+	if h := inventory.Healthy; !d.seen.Live && h != nil && h.Source == "" {
+		// A status file without source tells of the version alone.
+		inventory.Healthy = &format.Healthy{Version: h.Version, Source: c.target.Source}
+		inventory.Applied.Source = c.target.Source
+	}
 	v := d.newVerdict(c.Component.Component, inventory)
 	if c.failure != nil {
 		v.blockers = []format.Finding{*c.failure}

@@ -92,7 +92,7 @@ type Kubeadm struct {
 	// where they go on the node. Both are for InstallImage.
 	Payload string `yaml:"payload" json:"payload,omitempty"`
 	BinDir  string `yaml:"binDir" json:"binDir,omitempty"`
-	// Flags are added to "kubeadm upgrade apply".
+	// Flags are added to "kubeadm upgrade apply", and to "upgrade node" where it has them.
 	Flags []string `yaml:"flags" json:"flags,omitempty"`
 }
 

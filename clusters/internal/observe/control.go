@@ -130,7 +130,7 @@ func (r *readings) servers(nodes []state.Node) (servers []state.Server, problem 
 		}
 		s := state.Server{Program: pod.Labels["component"], Node: pod.Spec.NodeName}
 		main := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == s.Program })
-		s.Version = imageVersion(pod.Spec.Containers[max(main, 0)].Image)
+		s.Version = format.ImageVersion(pod.Spec.Containers[max(main, 0)].Image)
 		s.Ready = pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		})

@@ -78,11 +78,3 @@ func paged[List, Item runtime.Object](ctx context.Context, list func(context.Con
 		return nil
 	})
 }
-
-// imageVersion is the tag of an image reference, if it has one.
-func imageVersion(image string) format.Version {
-	image, _, _ = strings.Cut(image, "@")
-	_, tag, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
-	version, _ := format.ParseVersion(tag)
-	return version
-}

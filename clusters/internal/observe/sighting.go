@@ -65,7 +65,7 @@ func Sum(c format.Component, objects map[state.Ref]state.Object) state.Sighting 
 		}
 		// A sidecar may come first, so prefer an image that is named like the component.
 		main := slices.IndexFunc(object.Images, func(image string) bool { return strings.Contains(path.Base(image), c.Name) })
-		if version := imageVersion(object.Images[max(main, 0)]); s.Version.IsZero() || version.Less(s.Version) {
+		if version := format.ImageVersion(object.Images[max(main, 0)]); s.Version.IsZero() || version.Less(s.Version) {
 			s.Version = version
 		}
 		s.Images = append(s.Images, object.Images...)

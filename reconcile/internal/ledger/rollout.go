@@ -170,7 +170,7 @@ func (d *Draft) failTask(work state.Work, failure state.Failure, r *state.Rollou
 	if failure.Culprit = (state.Ref{}); work.Node != "" {
 		failure.Culprit = state.Ref{Kind: "Node", Name: work.Node}
 	}
-	if work.Phase == state.KubeletPhase {
+	if uncordoned := work.Task == state.Arrive && failure.Reason == format.DrainFailed; work.Phase == state.KubeletPhase && !uncordoned {
 		failure.Message += "; " + work.Node + " stays cordoned"
 	}
 	old, hadFailed := d.Failures[work.Of]

@@ -20,10 +20,21 @@ func availability(f Facts) format.Condition {
 	return format.Condition{Type: "Available", Status: "True", Reason: "Healthy"}
 }
 
+// upgradeable says whether the next minor would keep every kubelet within the skew policy.
+func upgradeable(f Facts) format.Condition {
+	switch why := f.Plan.Kubernetes.NotUpgradeable; {
+	case len(f.Trouble) > 0:
+		return format.Condition{Type: "Upgradeable", Status: "Unknown", Reason: string(f.Trouble[0].Reason)}
+	case why != "":
+		return format.Condition{Type: "Upgradeable", Status: "False", Reason: string(format.KubeletSkew), Message: format.OneLine(why)}
+	}
+	return format.Condition{Type: "Upgradeable", Status: "True", Reason: "WithinSkew"}
+}
+
 // conditions replaces those of s, and keeps the times of the ones that still hold.
-func conditions(s format.Status, available format.Condition, progressing bool, now time.Time) []format.Condition {
+func conditions(s format.Status, f Facts, progressing bool, now time.Time) []format.Condition {
 	truth := map[bool]string{true: "True", false: "False"}
-	reason := string(s.Phase)
+	reason, available := string(s.Phase), availability(f)
 	if len(s.Failures) > 0 {
 		reason = string(s.Failures[0].Reason)
 	} else if s.Next != nil && s.Next.Reason != "" {
@@ -35,6 +46,7 @@ func conditions(s format.Status, available format.Condition, progressing bool, n
 		available,
 		{Type: "Progressing", Status: truth[progressing], Reason: reason},
 		{Type: "Degraded", Status: truth[s.Phase.Troubled()], Reason: reason},
+		upgradeable(f),
 	}
 	for i, c := range all {
 		all[i].LastTransitionTime = now

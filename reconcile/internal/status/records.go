@@ -93,7 +93,7 @@ func gap(s format.Status, upTo int) format.Record {
 func advance(s format.Status, e format.Event, f Facts) format.Status {
 	s.ID, s.Revision, s.LastEvent, s.History = f.Seen.ID, f.Request.Revision, e.Number, remember(s.History, e.Outcome)
 	s.Phase, s.Summary, s.Next = format.PhaseUpgrading, e.Headline(), nil
-	name, _ := e.Subject.Component()
+	name, isComponent := e.Subject.Component()
 	c := s.Components[name]
 	if e.Healthy != nil {
 		c = c.With(*e.Healthy)
@@ -110,13 +110,17 @@ func advance(s format.Status, e format.Event, f Facts) format.Status {
 		c.Desired, c.Phase, c.Message = e.To, format.PhaseCurrent, ""
 	case format.Observed:
 		c.Phase, c.Message = format.PhaseCurrent, ""
-	case format.Failed, format.Blocked:
+	}
+	if len(e.Findings) > 0 {
 		c.Desired, c.Phase, c.Message = e.To, e.Findings[0].Reason.Phase(), ""
 	}
 	if len(s.Failures) > 0 {
 		s.Phase = s.Failures[0].Reason.Phase()
 	}
-	s.Conditions = conditions(s, availability(f), s.Phase == format.PhaseUpgrading, cmp.Or(e.Finished, e.Started))
+	s.Conditions = conditions(s, f, s.Phase == format.PhaseUpgrading, cmp.Or(e.Finished, e.Started))
+	if !isComponent {
+		return s
+	}
 
 	components := map[string]format.ComponentStatus{}
 	maps.Copy(components, s.Components)
@@ -129,6 +133,9 @@ func advance(s format.Status, e format.Event, f Facts) format.Status {
 
 // remember adds an outcome to a history, in place of its own start.
 func remember(history []format.Outcome, o format.Outcome) []format.Outcome {
+	if o.Subject.IsNode() {
+		return history // A pool's nodes would crowd out all else; git log has them.
+	}
 	history = slices.DeleteFunc(slices.Clone(history), func(h format.Outcome) bool { return h.Subject == o.Subject && h.Result == format.Started })
 	history = slices.Insert(history, 0, o)
 	return history[:min(len(history), historyLength)]

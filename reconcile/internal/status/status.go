@@ -71,7 +71,7 @@ func Compose(previous format.Status, f Facts) format.Status {
 		s.Warnings = dated(f.Plan.Warnings, previous.Warnings, now)
 		s.Phase, s.Summary = summarize(f)
 	}
-	s.Conditions = conditions(s, availability(f), len(moving(f.Plan)) > 0, now)
+	s.Conditions = conditions(s, f, len(moving(f.Plan)) > 0, now)
 	return s
 }
 

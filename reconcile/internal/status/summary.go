@@ -34,11 +34,15 @@ func summarize(f Facts) (format.Phase, string) {
 			return phase, fmt.Sprintf("%s: %s%s", phase, format.List(slices.Compact(troubled)), behind)
 		}
 	}
-	switch next := f.Plan.Next; {
+	switch next, k := f.Plan.Next, f.Plan.Kubernetes; {
+	case len(moves) > 0 && k.Phase != "" && !f.Seen.Journal.Journey.To.IsZero():
+		return format.PhaseUpgrading, progress(f)
 	case len(moves) > 0:
 		return format.PhaseUpgrading, "Working on " + format.List(moves) + behind
 	case f.Cluster.PausedAt != "":
 		return format.PhasePaused, "Paused by " + f.Cluster.PausedAt
+	case k.Message != "" && (next == nil || f.Plan.Components[next.Subject.Short()].Phase == ""):
+		return k.Phase, format.OneLine(k.Message)
 	case next != nil && next.Reason == format.Paused:
 		return format.PhasePaused, "Paused: " + format.List(paused) + behind
 	case len(waiting) > 0:
@@ -50,7 +54,30 @@ func summarize(f Facts) (format.Phase, string) {
 	case len(paused) > 0:
 		return format.PhaseCurrent, fmt.Sprintf("%s current; paused: %s", format.Count(len(byPhase[format.PhaseCurrent]), "component"), format.List(paused))
 	}
-	return format.PhaseCurrent, format.Count(len(f.Plan.Components), "component") + " current"
+	current := format.Count(len(f.Plan.Components), "component") + " current"
+	if desired := f.Plan.Kubernetes.Desired; !desired.IsZero() {
+		current = fmt.Sprintf("Current at Kubernetes %s, with %s", desired, format.Count(len(f.Plan.Components), "component"))
+	}
+	return format.PhaseCurrent, current
+}
+
+// progress says how far an upgrade of Kubernetes has come.
+func progress(f Facts) string {
+	journey := f.Seen.Journal.Journey
+	total := journey.Done
+	for _, step := range f.Plan.Steps {
+		if step.Moves() {
+			total++
+		}
+	}
+	total = max(total, journey.Done+1)
+	text := fmt.Sprintf("Working towards %s: %d of %d steps done (%d%%)", journey.To, journey.Done, total, 100*journey.Done/total)
+	for _, subject := range slices.Sorted(maps.Keys(f.Seen.Journal.Rollouts)) {
+		if nodes := f.Seen.Journal.Rollouts[subject].Nodes; len(nodes) > 0 {
+			text += fmt.Sprintf("; %s is at %s", subject, format.List(slices.Sorted(maps.Keys(nodes))))
+		}
+	}
+	return text
 }
 
 // undone tells whoever is woken by a failure that the old version runs again.
@@ -65,8 +92,13 @@ func undone(f Facts, finding format.Finding) string {
 // moving describes the steps that are under way or about to be.
 func moving(p plan.Plan) []string {
 	var moves []string
+	for _, task := range p.Kubernetes.Tasks {
+		if move := format.Move(task.Work.Of, task.From, task.To.Version); task.Ready() && !task.Retry && !slices.Contains(moves, move) {
+			moves = append(moves, move)
+		}
+	}
 	for _, step := range p.Steps {
-		if step.Moves() && step.Ready() && !step.Retry {
+		if step.Moves() && step.Action != state.Upgrade && step.Ready() && !step.Retry {
 			moves = append(moves, format.Move(step.Subject, step.From, step.To.Version))
 		}
 	}

@@ -167,7 +167,8 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 		p.submit()
 	}
 	// A rollback's manifests are rendered only by a look that finds it due.
-	p.stale = slices.ContainsFunc(draft.News, func(e format.Event) bool {
+	// What follows a closed rollout, or a refused task, is for the next turn too.
+	p.stale = closed || refused || slices.ContainsFunc(draft.News, func(e format.Event) bool {
 		return e.Result == format.Failed && draft.Failures[e.Subject].Rollback == state.RollbackDue
 	})
 	return p.stale, nil

@@ -26,7 +26,7 @@ func Plans(out io.Writer, forecasts []reconcile.Forecast) {
 		var rows [][]string
 		for n, step := range steps {
 			rows = append(rows, []string{faint.Render(fmt.Sprintf("%d.", n+1)), verb(step),
-				as(plain, format.Move(step.Subject, step.From, step.To.Version)), condition(step, f.Plan)})
+				as(plain, format.Move(step.Subject, step.From, step.To.Version)), condition(step, steps[:n], f.Plan)})
 		}
 		table(w, "  ", nil, rows)
 		for _, name := range slices.Sorted(maps.Keys(f.Plan.Components)) {
@@ -34,6 +34,9 @@ func Plans(out io.Writer, forecasts []reconcile.Forecast) {
 			if c := f.Plan.Components[name]; c.Phase == format.PhaseWaiting && !hasStep {
 				w.say("  ", as(uneasy, name+" "+c.Message))
 			}
+		}
+		for _, note := range f.Plan.Kubernetes.Notes {
+			w.say("  ", as(faint, note))
 		}
 		findings(w, "  ", bad, f.Plan.Blockers)
 		findings(w, "  ", uneasy, f.Plan.Warnings)
@@ -75,9 +78,13 @@ func verb(step plan.Step) string {
 		return "put back"
 	case step.Action == state.Rollback:
 		return "roll back"
-	case step.Inventory.Healthy == nil:
+	case step.Inventory.Healthy == nil && step.From.IsZero() && step.Action != state.Upgrade:
 		return "install"
-	case step.To.Version.Less(step.From):
+	case step.Driver == format.External || step.Wait == format.WaitingForExternal && step.Action == state.Upgrade:
+		return "wait for"
+	case step.Action == state.Upgrade && !step.From.Reaches(step.To.Version, false):
+		return "upgrade"
+	case step.To.Version.Less(step.From) || step.Action == state.Upgrade:
 		return "go back"
 	case step.From.Less(step.To.Version):
 		return "upgrade"
@@ -86,12 +93,20 @@ func verb(step plan.Step) string {
 }
 
 // condition names the steps that come directly before, or else the wait.
-func condition(step plan.Step, p plan.Plan) string {
-	if step.Blocked {
+func condition(step plan.Step, earlier []plan.Step, p plan.Plan) string {
+	switch {
+	case step.Blocked:
 		return bad.Render("blocked")
-	}
-	if step.Wait != "" {
+	case step.Driver != "" && step.Wait == format.Soaking:
+		return as(uneasy, "after the soak, at "+when(p.Next.At))
+	case step.Driver != "" && step.Wait != "" && step.Driver != format.External:
+		return as(uneasy, p.Kubernetes.Message)
+	case step.Driver != "":
+		return as(faint, string(step.Driver))
+	case step.Wait != "":
 		return as(uneasy, p.Components[step.Subject.Short()].Message)
+	case slices.ContainsFunc(earlier, func(s plan.Step) bool { return s.Driver != "" }):
+		return "" // Its place in the list says it all.
 	}
 	implied := map[format.Subject]bool{}
 	for _, other := range p.Steps {
