@@ -87,7 +87,7 @@ type world struct {
 // running returns a world in which the components have been rolled out.
 func running(components builds) *world {
 	w := &world{at: plan.Moment{Now: time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)}, Cluster: state.Cluster{
-		Live: true, APIServers: []format.Version{version("1.34.3")}, Namespaced: map[schema.GroupKind]bool{},
+		Live: true, Control: state.Control{APIServers: []format.Version{version("1.34.3")}}, Namespaced: map[schema.GroupKind]bool{},
 		Inventories: map[string]state.Inventory{},
 		Inspection:  state.Inspection{Objects: map[state.Ref]state.Object{}, Sightings: map[string]state.Sighting{}},
 	}}

@@ -67,7 +67,7 @@ func TestEachFaultHasItsPlaceAndRemedy(t *testing.T) {
 
 		{files{prod: "accept:\n- {reason: WrongCluster}"}, `clusters/prod.yaml:2: reason "WrongCluster" cannot be accepted; `},
 		{files{prod: "accept:\n- {why: trust me}"}, `clusters/prod.yaml:2: the acceptance names no reason; add the blocker's, such as reason: Conflict`},
-		{files{prod: "accept:\n- {reason: Conflict, subject: web}"}, `clusters/prod.yaml:2: subject "web" `},
+		{files{prod: "accept:\n- {reason: Conflict, subject: web}"}, `clusters/prod.yaml:2: "web" is not a subject; write component/NAME, pool/NAME or control-plane`},
 		{files{top: "defaults: {accept: [{reason: Conflict}]}", prod: "accept:\n- {reason: UnsafePrune}"},
 			`clusters/prod.yaml:2: this acceptance of UnsafePrune would never end; add version or until`},
 		{files{prod: "accept:\n- reason: UnsafePrune\n  until: 01/02/2027"},

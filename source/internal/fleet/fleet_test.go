@@ -109,7 +109,7 @@ accept: [{reason: Conflict, why: cluster}]
 	for _, a := range cluster.Accept {
 		order = append(order, a.Why)
 	}
-	want(t, "pools and acceptances", order, []string{"workers", "infra", "defaults", "group", "cluster"})
+	want(t, "pools and acceptances", order, []string{"workers", "infra", "unassigned", "defaults", "group", "cluster"})
 
 	other := valid(t, f, "us").Components[2]
 	want(t, "web outside the groups", fmt.Sprint(other.Version, other.DependsOn, other.Vars), "1.0 [cni] map[a:defaults b:defaults c:defaults d:defaults]")

@@ -60,7 +60,7 @@ func TestValues(t *testing.T) {
 			sample{Parts: map[string]part{"web": {"1.30", true}}}},
 		{"false and empty text override", []string{"paused: true\nname: x", "paused: false\nname: ''"}, sample{}},
 		{"lists replace", []string{"list: [a, b]", "list: [c]"}, sample{List: []string{"c"}}},
-		{"an empty list clears", []string{"list: [a]", "list: []"}, sample{}},
+		{"an empty list clears", []string{"list: [a]", "list: []"}, sample{List: []string{}}},
 		{"some lists add up", []string{"sum: [a]", "sum: [b]"}, sample{Sum: []string{"a", "b"}}},
 		{"a key without a value changes nothing", []string{"name: x\nlist: [a]\nvars: {a: 1}", "name:\nlist: ~\nvars: {a: }"},
 			sample{Name: "x", List: []string{"a"}, Vars: vars{"a": "1"}}},
