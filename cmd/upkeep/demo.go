@@ -22,8 +22,9 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Tell the whole story on a local sandbox",
 		Long: `Start a real Kubernetes control plane on loopback, with simulated kubelets, and take
-an example fleet through an install, a bump, a bad bump and its revert. It needs
-Linux, but neither root nor Docker, and touches no cluster or repository of yours.`,
+an example fleet through an install, a bump, a bad bump, its revert, and an upgrade
+of Kubernetes by two minors. It needs Linux, but neither root nor Docker, and touches
+no cluster or repository of yours.`,
 		Example: `  upkeep demo
   upkeep demo --keep`,
 		Args: noArguments, ValidArgsFunction: cobra.NoFileCompletions,

@@ -54,8 +54,15 @@ var chapters = []chapter{
 	{"A bad bump: its image does not exist", webTeam, "Try web 1.3.0",
 		"web: 1.2.0", "web: 1.3.0-missing", []command{{"reconcile", 1}}},
 	{"Its revert", webTeam, `Revert "Try web 1.3.0"`,
-		"web: 1.3.0-missing", "web: 1.2.0", []command{{"reconcile", 0}, {"status demo", 0}}},
+		"web: 1.3.0-missing", "web: 1.2.0", []command{{"reconcile", 0}}},
+	{"Kubernetes itself, two minors up: a held pool would fall too far behind", platform, "Upgrade Kubernetes to 1.34",
+		"kubernetes: 1.32.3", "kubernetes: 1.34.3", []command{{"reconcile", 1}}},
+	{"The pool is released: the real API server is replaced twice, and each node drained in turn", platform, "Release the workers",
+		"paused: true", "paused: false", []command{{"plan", 0}, {"reconcile", 0}, {"status demo", 0}}},
 }
+
+// releases are the versions of Kubernetes that the story runs, in order.
+var releases = []string{"1.32.3", "1.33.4", "1.34.3"}
 
 // Tell starts the sandbox, tells the story, and leaves nothing behind.
 func (s *Story) Tell(ctx context.Context) (err error) {
@@ -65,7 +72,15 @@ func (s *Story) Tell(ctx context.Context) (err error) {
 		}
 	}()
 	print.Heading(s.Out, "A sandbox: a real Kubernetes control plane on loopback, with simulated kubelets")
-	box, err := sandbox.Start(ctx, sandbox.Options{Name: "demo", Programs: s.Programs, Progress: func(line string) { fmt.Fprintln(s.Out, line) }})
+	options := sandbox.Options{
+		Name: "demo", Version: releases[0], StaticPods: true,
+		Programs: s.Programs, Progress: func(line string) { fmt.Fprintln(s.Out, line) },
+	}
+	// A download in the middle of a hop would count against the driver's timeout.
+	if err := sandbox.Prefetch(ctx, options, releases...); err != nil {
+		return err
+	}
+	box, err := sandbox.Start(ctx, options)
 	if err != nil {
 		return err
 	}

@@ -79,6 +79,10 @@ func findings(w screen, indent string, style lipgloss.Style, all []format.Findin
 			title += " " + as(strong, f.Subject.Short())
 		}
 		w.say(indent, title+": "+as(plain, f.Message))
+		for line := range strings.Lines(f.Output) {
+			// Not wrapped, so that it reads as the driver printed it.
+			fmt.Fprintln(w, strings.TrimRight(indent+"  "+faint.Render("|")+" "+as(plain, line), " "))
+		}
 		if f.Remedy != "" {
 			w.say(indent+"  "+faint.Render("Remedy:")+" ", as(plain, f.Remedy))
 		}

@@ -51,12 +51,13 @@ func Cluster(out io.Writer, s format.Status) {
 		fact("Next", next(*s.Next))
 	}
 	fact("Revision", fmt.Sprintf("%.12s", s.Revision))
-	fact("API servers", versions(s.Kubernetes.APIServers))
-	fact("Control-plane kubelets", versions(s.Kubernetes.Kubelets))
-	for _, name := range slices.Sorted(maps.Keys(s.Pools)) {
-		fact("Pool "+name, cmp.Or(versions(s.Pools[name].Observed), "no nodes"))
+	for _, c := range s.Conditions {
+		if c.Type == "Upgradeable" {
+			fact(c.Type, truth(c))
+		}
 	}
 	section(w, nil, facts)
+	section(w, []string{"KUBERNETES", "DESIRED", "OBSERVED", "HEALTHY SINCE"}, kubernetes(s))
 
 	var components [][]string
 	for _, name := range slices.Sorted(maps.Keys(s.Components)) {
@@ -72,6 +73,42 @@ func Cluster(out io.Writer, s format.Status) {
 	section(w, []string{"WHEN", "WHAT"}, history)
 }
 
+// kubernetes has a row for each part of the control plane, and for each pool.
+func kubernetes(s format.Status) (rows [][]string) {
+	k := s.Kubernetes
+	row := func(name string, desired format.Version, observed string, since time.Time) {
+		if observed != "" {
+			rows = append(rows, []string{name, version(desired), observed, when(since)})
+		}
+	}
+	if major, _ := k.Observed.Numbers(); major > 1 { // OpenShift has a version of its own.
+		row("control-plane", k.Desired, k.Observed.String(), k.Since)
+		row("  API servers", format.Version{}, versions(k.APIServers), time.Time{})
+	} else {
+		row("control-plane", k.Desired, cmp.Or(versions(k.APIServers), k.Observed.String()), k.Since)
+	}
+	row("  kubelets", k.Desired, versions(k.Kubelets), time.Time{})
+	for _, name := range slices.Sorted(maps.Keys(s.Pools)) {
+		p, empty := s.Pools[name], "no nodes"
+		if !p.Driven.IsZero() {
+			empty += ", set to " + p.Driven.String()
+		}
+		row(as(plain, format.PoolSubject(name)), p.Desired, cmp.Or(versions(p.Observed), empty), p.Since)
+	}
+	return rows
+}
+
+func truth(c format.Condition) string {
+	text := c.Status
+	if c.Status != "True" && c.Reason != "" {
+		text += " (" + c.Reason + ")"
+	}
+	if c.Message != "" {
+		text += ": " + c.Message
+	}
+	return text
+}
+
 func section(w screen, header []string, rows [][]string) {
 	if len(rows) > 0 {
 		fmt.Fprintln(w)
@@ -80,8 +117,11 @@ func section(w screen, header []string, rows [][]string) {
 }
 
 func next(n format.Next) string {
-	if n.Reason == "" {
+	switch {
+	case n.Reason == "":
 		return n.Subject.Short()
+	case !n.At.IsZero():
+		return fmt.Sprintf("%s, at %s (%s)", n.Subject.Short(), when(n.At), n.Reason)
 	}
 	return fmt.Sprintf("%s, not yet (%s)", n.Subject.Short(), n.Reason)
 }
