@@ -20,17 +20,29 @@ func (d *driving) continueNodes() {
 		n := r.Nodes[name]
 		i := slices.IndexFunc(d.seen.Nodes, func(node state.Node) bool { return node.Name == name })
 		begun := n.Task == state.Arrive || d.inHand(format.NodeSubject(name), n.Task)
+		skipped := i >= 0 && d.seen.Nodes[i].Skip != ""
 		switch {
 		case i < 0 && (r.Pool.Driver != format.NodeCommandDriver || !begun) && !n.Failed:
 			delete(r.Nodes, name) // Only a command could bring a replacement.
-		case n.Task == state.Drain && (i >= 0 && d.seen.Nodes[i].Skip != "" || !begun && d.gate.pausedAt != ""):
+		case n.Task == state.Drain && !begun && d.gate.pausedAt != "":
 			delete(r.Nodes, name)
-		case i >= 0 && d.seen.Nodes[i].Skip != "" && n.Failed:
-			delete(r.Nodes, name)
+		case skipped && (n.Failed || !begun || n.Phase == state.KubeletPhase && n.Task != state.Drive):
+			delete(r.Nodes, name) // A driver that runs is not cut short, nor the wait for an API server.
 		case !n.Failed && (!r.Failed || n.Task != state.Drain || begun):
 			d.k.Tasks = append(d.k.Tasks, d.nodeTask(name, n))
 		}
 	}
+	if _, inHand := r.Nodes[d.undrained()]; d.undrained() != "" && !inHand && !r.Failed {
+		d.gate.failure = nil // No further try could ever lift it.
+	}
+}
+
+// undrained names the node whose drain has failed, if one has.
+func (d *driving) undrained() string {
+	if failure := d.seen.Journal.Failures[d.subject]; failure.Reason == format.DrainFailed {
+		return failure.Culprit.Name
+	}
+	return ""
 }
 
 // startNodes takes further nodes in hand, and reports whether all are done.
@@ -66,12 +78,14 @@ func (d *driving) startNodes() (finished bool) {
 	// Nodes that are out already cost nothing more, so they go first; upkeep's own before others'.
 	rank := func(n state.Node) int { return slices.Index([]bool{n.Ours, n.Cordoned, true}, true) }
 	slices.SortStableFunc(old, func(a, b state.Node) int { return cmp.Compare(rank(a), rank(b)) })
+	// Where a reviewer has accepted that too many are out, the rest go one at a time.
+	unhealthy := format.Finding{Subject: d.subject, Reason: format.ClusterUnhealthy}
 	for _, n := range old {
 		switch out := preflight.Out(r.Pool, n); {
 		case !d.open() || !n.Ready && !n.Ours || len(r.Nodes) >= r.Pool.MaxUnavailable.Of(len(members)):
 		case out:
 			d.take(n, state.KubeletPhase, members)
-		case room > 0:
+		case room > 0, len(r.Nodes) == 0 && d.journey.accepts(unhealthy, r.To):
 			room--
 			d.take(n, state.KubeletPhase, members)
 		}
@@ -103,6 +117,10 @@ func (d *driving) take(node state.Node, phase state.Phase, members []state.Node)
 				n.Arrived++
 			}
 		}
+		// A node in hand may have gone, and its replacement be still to come.
+		for _, other := range r.Nodes {
+			n.Arrived = max(n.Arrived, other.Arrived+1)
+		}
 	}
 	if r.Nodes == nil {
 		r.Nodes = map[string]state.NodeProgress{}
@@ -114,10 +132,10 @@ func (d *driving) take(node state.Node, phase state.Phase, members []state.Node)
 func (d *driving) nodeTask(name string, n state.NodeProgress) Task {
 	r := d.r
 	t := d.newTask(format.NodeSubject(name), state.Work{Task: n.Task, Node: name, Phase: n.Phase, Goal: d.nodeGoal(name, n)}, n.Attempt)
+	t.Retry = d.undrained() != "" && n.Task != state.Drive && !d.inHand(t.Subject, n.Task)
 	switch t.From = n.From; n.Task {
 	case state.Drain:
 		t.Work.Drain, t.Work.Timeout = r.Pool.Drain, r.Pool.Drain.Timeout
-		t.Retry = d.gate.failure != nil && d.gate.failure.Reason == format.DrainFailed && !d.inHand(t.Subject, state.Drain)
 	case state.Arrive:
 		t.Work.Evicted, t.Deadline = n.Evicted, n.Deadline
 	case state.Drive:

@@ -75,7 +75,13 @@ func (d *decision) disrupting() bool {
 func (d *decision) checkNodes(l leg) {
 	j, members := d.journey, d.journey.movable(l.pool)
 	old := func(n state.Node) bool { return !n.Kubelet.Reaches(l.To, l.back) }
-	blockers := preflight.Nodes(l.pool, members, old)
+	blockers, stranded := preflight.Nodes(l.pool, members, old)
+	if stranded && l.pool.Driver.ByNode() { // An acceptance would leave the rollout with no node to take.
+		if !slices.Contains(j.blockers, blockers[0]) {
+			j.blockers = append(j.blockers, blockers[0])
+		}
+		return
+	}
 	if w := d.seen.Workloads; w != nil && l.pool.Driver.ByNode() {
 		drained := slices.DeleteFunc(members, func(n state.Node) bool { return !old(n) })
 		stuck, warnings := preflight.Drain(l.pool, drained, w)

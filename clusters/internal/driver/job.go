@@ -19,6 +19,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/driver/internal/output"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
+	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -75,6 +76,15 @@ func (t *task) job(ctx context.Context, target *kube.Client, manifest *unstructu
 		return f
 	}
 	f.Message = fmt.Sprintf("%s%s %s", j.Ref, t.where(), cmp.Or(j.failed, "has not finished after "+t.timeout()))
+	if t.Node != "" {
+		switch node, err := t.client.Core.Nodes().Get(ctx, t.Node, metav1.GetOptions{}); {
+		case apierrors.IsNotFound(err):
+			return nil // An autoscaler may well take an empty node away, and the Job's pod with it.
+		case err == nil && !observe.Node(node).Ready:
+			f.Message += ", and " + t.Node + " is not Ready"
+			f.Remedy = fmt.Sprintf("bring the machine and its kubelet back, or annotate the node %s=WHY to go on without it", state.SkipAnnotation)
+		}
+	}
 	f.Output = j.output(ctx)
 	// A script that restarts the node's services can fail its own pod, and have worked.
 	return t.unless(ctx, time.Now().Add(min(grace, time.Until(t.step.Deadline))), f)

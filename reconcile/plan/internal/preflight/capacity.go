@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,7 +38,8 @@ func Capacity(pool format.Pool, drained, all []state.Node, w *state.Workloads, s
 			others = append(others, newHost(node, "surge"))
 		}
 		pods := slices.SortedStableFunc(slices.Values(evicted[node.Name]), func(a, b *corev1.Pod) int {
-			return int(requests(b)[corev1.ResourceMemory]/1000 - requests(a)[corev1.ResourceMemory]/1000)
+			ofA, ofB := requests(a), requests(b)
+			return cmp.Or(cmp.Compare(ofB[corev1.ResourceMemory], ofA[corev1.ResourceMemory]), cmp.Compare(ofB[corev1.ResourceCPU], ofA[corev1.ResourceCPU]))
 		})
 		var homeless []string
 		for _, pod := range pods {
@@ -114,9 +116,11 @@ func place(pod *corev1.Pod, hosts []host) bool {
 	return false
 }
 
-// pinned reports whether the pod asks for its node by name, and so waits for it.
+// pinned reports whether the pod needs no other node: it asks for its own by
+// name, and so waits for it, or it tolerates the cordon, and so comes back.
 func pinned(pod *corev1.Pod) bool {
-	if pod.Spec.NodeSelector[corev1.LabelHostname] != "" {
+	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+	if pod.Spec.NodeSelector[corev1.LabelHostname] != "" || scheduling.TolerationsTolerateTaint(logr.Discard(), pod.Spec.Tolerations, &cordon, true) {
 		return true
 	}
 	affinity := pod.Spec.Affinity

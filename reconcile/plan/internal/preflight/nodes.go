@@ -15,8 +15,8 @@ func Out(pool format.Pool, n state.Node) bool {
 }
 
 // Nodes refuses to move a pool whose unavailable nodes leave no room to take
-// another out, or whose remaining old nodes are all unready.
-func Nodes(pool format.Pool, members []state.Node, old func(state.Node) bool) []format.Finding {
+// another out, or that is stranded: its remaining old nodes are all unready.
+func Nodes(pool format.Pool, members []state.Node, old func(state.Node) bool) (blockers []format.Finding, stranded bool) {
 	var out, dead []string
 	var inService, movable bool
 	for _, n := range members {
@@ -26,6 +26,8 @@ func Nodes(pool format.Pool, members []state.Node, old func(state.Node) bool) []
 			continue
 		case n.Ours && old(n): // upkeep's own, which it takes up again first
 			movable = true
+			continue
+		case n.Ours && n.Ready: // about to be uncordoned
 			continue
 		case !n.Ready:
 			out = append(out, n.Name+" (NotReady)")
@@ -43,8 +45,9 @@ func Nodes(pool format.Pool, members []state.Node, old func(state.Node) bool) []
 		finding.Message = fmt.Sprintf("%s may be unavailable at once, and these are already: %s", format.Count(budget, "node"), format.List(out))
 	case dead != nil && !inService && !movable:
 		finding.Message = "these nodes have yet to be upgraded, and are not Ready: " + format.List(dead)
+		stranded = true
 	default:
-		return nil
+		return nil, false
 	}
-	return []format.Finding{finding}
+	return []format.Finding{finding}, stranded
 }
