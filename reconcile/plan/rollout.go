@@ -22,6 +22,8 @@ type Closing struct {
 	// Result is Completed; RolledBack if it had moved nothing; or else Blocked.
 	Result format.Result
 	Nodes  []string
+	// Paused means that a pause ended it, and not a change of version.
+	Paused bool
 }
 
 // rollout is the record that would open for a leg.
@@ -73,6 +75,9 @@ type driving struct {
 	r       state.Rollout
 	// gate is what holds back anything that has not begun.
 	gate *verdict
+	// inputs are the rollout's as Git has them now, and paused is whether it pauses it.
+	inputs string
+	paused bool
 }
 
 // drive opens, carries on or closes the rollout of a leg.
@@ -93,7 +98,7 @@ func (d *decision) drive(k *Kubernetes, l leg, v *verdict) {
 		}
 	}
 	r.Nodes, r.Done = maps.Clone(r.Nodes), slices.Clone(r.Done)
-	dr := &driving{d, k, l.subject, r, v}
+	dr := &driving{decision: d, k: k, subject: l.subject, r: r, gate: v}
 	var over bool
 	if !open || dr.reconsider() {
 		over = dr.advance()
@@ -118,11 +123,17 @@ func (d *driving) reconsider() bool {
 	fresh, driven := d.journey.rewritten(d.subject, *r)
 	d.seal(d.subject, &fresh)
 	unmoved := !r.Pool.Driver.ByNode() && !d.moved()
+	d.inputs, d.paused = fresh.Inputs, driven && fresh.Pool.Paused || d.gate.pausedAt != ""
 	switch {
+	case r.Abandoned:
+		if r.Failed && driven && fresh.Inputs != r.Inputs { // The commit may mend the undoing.
+			r.Pool, r.Commit, r.Inputs = fresh.Pool, fresh.Commit, fresh.Inputs
+			d.revive()
+		}
 	case driven && fresh.Pool.Paused, d.gate.pausedAt != "" && unmoved && r.Pool.Driver == format.ManifestsDriver:
-	case driven && fresh.Inputs == r.Inputs && !r.Abandoned:
+	case driven && fresh.Inputs == r.Inputs:
 		return true
-	case driven && d.wanted() && !r.Abandoned:
+	case driven && d.wanted():
 		if redo := unmoved && fresh.Recipe != r.Recipe; !redo || !d.inHand(d.subject, state.Drive) {
 			if *r = fresh; r.Failed || redo {
 				d.revive()
@@ -143,7 +154,7 @@ func (d *driving) wanted() bool {
 	if i := slices.IndexFunc(d.journey.legs, func(l leg) bool { return l.subject == d.subject }); i >= 0 && d.journey.legs[i].To == d.r.To {
 		return true
 	}
-	return !d.r.Failed && len(d.journey.movable(d.r.Pool)) > 0 && d.goal().Unmet(d.seen) == ""
+	return (d.subject == format.ControlPlane || len(d.journey.movable(d.r.Pool)) > 0) && d.goal().Unmet(d.seen) == ""
 }
 
 // moved reports whether the rollout has changed anything, or may have.
@@ -152,7 +163,7 @@ func (d *driving) moved() bool {
 	if r.Pool.Driver.ByNode() {
 		return len(r.Served)+len(r.Moved) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(r.Nodes)), func(n state.NodeProgress) bool { return n.Task != state.Drain })
 	}
-	if r.Deadline.IsZero() {
+	if r.Deadline.IsZero() && r.Attempt == 0 {
 		return false
 	}
 	versions := kubelets(d.journey.movable(r.Pool))
@@ -168,7 +179,13 @@ func (d *driving) moved() bool {
 func (d *driving) revive() {
 	r := &d.r
 	r.Attempt, r.Failed, r.Lost = r.Attempt+1, false, false
-	if !r.Pool.Driver.ByNode() && (d.goal().Unmet(d.seen) != "" || r.Size == 0) {
+	if r.Abandoned {
+		return
+	}
+	if !r.Pool.Driver.ByNode() && len(d.journey.members(r.Pool)) == 0 {
+		r.Size = 0 // It has been scaled to zero meanwhile.
+	}
+	if !r.Pool.Driver.ByNode() && (d.goal().Unmet(d.seen) != "" || d.empty()) {
 		r.Done, r.Deadline = slices.DeleteFunc(r.Done, func(t state.Task) bool { return t == state.Drive }), time.Time{}
 	} else if !r.Pool.Driver.ByNode() && !r.Deadline.IsZero() && !d.done(state.Drive) {
 		r.Done = append(r.Done, state.Drive) // Someone has finished it by hand.
@@ -189,6 +206,9 @@ func (d *driving) revive() {
 
 func (d *driving) done(task state.Task) bool { return slices.Contains(d.r.Done, task) }
 
+// empty reports whether the rollout is that of a pool without nodes.
+func (d *driving) empty() bool { return d.r.Size == 0 && d.r.Pool.Name != "" }
+
 // goal is what the cluster has to show at the end of the rollout.
 func (d *driving) goal() state.Goal {
 	g := state.Goal{Version: d.r.To, Back: d.r.Back, Nodes: d.r.Pool.Nodes, Kubelets: true}
@@ -208,7 +228,6 @@ func (d *driving) goal() state.Goal {
 func (d *driving) advance() (over bool) {
 	r := d.r
 	d.continueNodes()
-	_, addon := d.subject.Component()
 	switch surges := r.Pool.Surge > 0 && r.Pool.Driver.ByNode(); {
 	case r.Failed:
 	case r.Pool.Before != nil && !d.done(state.Before):
@@ -222,11 +241,11 @@ func (d *driving) advance() (over bool) {
 		return d.startNodes() && d.close(format.Completed)
 	case !d.done(state.Drive):
 		goal := d.goal()
-		if r.Size == 0 && r.Pool.Name != "" {
+		if d.empty() {
 			goal = state.Goal{} // With no nodes, nothing but its exit can vouch for the driver.
 		}
 		d.add(state.Drive, goal, true)
-	case !d.done(state.Arrive) && (r.Size > 0 || addon || d.subject == format.ControlPlane):
+	case !d.done(state.Arrive) && !d.empty():
 		d.add(state.Arrive, d.goal(), false)
 	default:
 		return d.close(format.Completed)
@@ -249,21 +268,20 @@ func (d *driving) windDown() (over bool) {
 	if len(r.Nodes) > 0 {
 		return false
 	}
-	failure, failed := d.seen.Journal.Failures[d.subject]
-	if r.Abandoned && r.Failed && failed { // Undoing has failed too, and waits for a retry.
-		d.gate.failure = &failure.Finding
-		return false
+	moved, legs := d.moved(), d.journey.legs
+	// A request that the very next leg overwrites need not be taken back first.
+	superseded := len(legs) > 0 && legs[0].subject == d.subject && legs[0].pool.Driver == r.Pool.Driver && !d.paused && len(d.journey.blockers) == 0
+	withdraws := r.Pool.Driver == format.ManifestsDriver && len(r.Asked.Objects) > 0 && !moved && !superseded && !d.done(state.Withdraw) && !r.From.IsZero()
+	if withdraws || d.done(state.Grow) && !d.done(state.Shrink) {
+		if failure, failed := d.seen.Journal.Failures[d.subject]; r.Abandoned && r.Failed && failed { // Undoing has failed too.
+			d.gate.failure = &failure.Finding
+			return false
+		}
+		r.Abandoned, r.Failed, r.Inputs = true, false, d.inputs
 	}
-	moved := d.moved()
-	superseded := slices.ContainsFunc(d.journey.legs, func(l leg) bool { return l.subject == d.subject && l.pool.Driver == r.Pool.Driver }) &&
-		d.gate.pausedAt == "" && len(d.journey.blockers) == 0
-	if r.Pool.Driver == format.ManifestsDriver && !r.Deadline.IsZero() && !moved && !superseded && !d.done(state.Withdraw) && !r.From.IsZero() {
-		r.Abandoned, r.Failed = true, false
+	if withdraws {
 		d.add(state.Withdraw, state.Goal{}, false)
 		return false
-	}
-	if d.done(state.Grow) && !d.done(state.Shrink) {
-		r.Abandoned, r.Failed = true, false
 	}
 	if moved {
 		return d.close(format.Blocked)
@@ -277,7 +295,7 @@ func (d *driving) close(result format.Result) (over bool) {
 		d.add(state.Shrink, state.Goal{}, false)
 		return false
 	}
-	closing := Closing{result, slices.Concat(d.r.Served, d.r.Moved)}
+	closing := Closing{result, slices.Concat(d.r.Served, d.r.Moved), d.paused}
 	if _, addon := d.subject.Component(); !d.r.Pool.Driver.ByNode() && !addon && result != format.RolledBack {
 		for _, n := range d.journey.movable(d.r.Pool) {
 			if n.Kubelet.Reaches(d.r.To, d.r.Back) {

@@ -45,6 +45,8 @@ type Event struct {
 	Nodes []string `json:"nodes,omitempty"`
 	// Healthy is what the component was seen to run, if it ended healthy.
 	Healthy *Healthy `json:"healthy,omitempty"`
+	// APIServer marks the move of a node's API server, which its kubelet's follows.
+	APIServer bool `json:"apiServer,omitempty"`
 	// Retry marks the Started of "upkeep retry".
 	Retry bool `json:"retry,omitempty"`
 	// Times counts the events, this one and those merged into it, that came
@@ -96,6 +98,9 @@ func (o Outcome) Headline() string {
 func (e Event) Headline() string {
 	if e.Retry {
 		return Move(e.Subject, e.From, e.To) + " retry requested"
+	}
+	if e.APIServer {
+		e.Subject += " API server"
 	}
 	if e.Result == Blocked && len(e.Findings) == 0 {
 		return Move(e.Subject, e.From, e.To) + " stopped halfway"

@@ -7,12 +7,19 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/driver/internal/command"
+	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
+
+// roles tell a command from the driver's own, by the key that it is written under.
+var roles = map[state.Task]string{state.Before: "before", state.Grow: "resize", state.Shrink: "resize"}
 
 // command runs the task's command, or follows the one that a predecessor started.
 func (t *task) command(ctx context.Context) error {
 	name := t.Run.Command[0] + t.where()
+	if role := roles[t.Task]; role != "" {
+		name = "the " + role + " command " + name
+	}
 	folder, err := command.Locate(t.ID, t.client.Address())
 	switch {
 	case err != nil:
@@ -49,7 +56,9 @@ func (t *task) command(ctx context.Context) error {
 // watchElsewhere waits out a command that may be running on another machine.
 // Only its deadline makes sure that it is over.
 func (t *task) watchElsewhere(ctx context.Context, name string) error {
-	t.report(name + " was started elsewhere; watching the cluster instead")
+	report := t.report
+	t.report = func(text string) { report(name + " was started elsewhere; " + text) }
+	t.report("watching the cluster instead")
 	if t.Goal.IsZero() {
 		select {
 		case <-time.After(time.Until(t.step.Deadline)):

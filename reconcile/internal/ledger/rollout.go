@@ -26,11 +26,15 @@ func (d *Draft) Track(p plan.Plan, request func(format.Subject) format.Request) 
 	}
 
 	for _, subject := range slices.Sorted(maps.Keys(k.Closed)) {
-		d.close(subject, k.Closed[subject])
+		d.close(subject, k.Closed[subject], request)
 	}
 	for _, subject := range slices.Sorted(maps.Keys(k.Rollouts)) {
 		r := k.Rollouts[subject]
 		old, open := d.Rollouts[subject]
+		if f := d.Failures[subject]; f.Reason == format.DrainFailed && !r.Failed && r.Nodes[f.Culprit.Name].Task == "" {
+			delete(d.Failures, subject) // Its node has been skipped, deleted or let go.
+			d.Changed = true
+		}
 		if open && reflect.DeepEqual(old, r) {
 			continue
 		}
@@ -55,7 +59,7 @@ func rolloutEvent(subject format.Subject, r state.Rollout) format.Event {
 	}
 }
 
-func (d *Draft) close(subject format.Subject, how plan.Closing) {
+func (d *Draft) close(subject format.Subject, how plan.Closing, request func(format.Subject) format.Request) {
 	r := d.Rollouts[subject]
 	delete(d.Rollouts, subject)
 	delete(d.Failures, subject)
@@ -65,11 +69,18 @@ func (d *Draft) close(subject format.Subject, how plan.Closing) {
 	if len(how.Nodes) > 0 {
 		moved = "Moved " + format.List(how.Nodes) + "."
 	}
+	why := "Git no longer asks for it"
+	if how.Paused {
+		why = "it is paused"
+	}
+	if how.Result != format.Completed {
+		e.Request = request(subject) // whoever called it off
+	}
 	switch _, addon := subject.Component(); {
 	case how.Result == format.RolledBack:
-		e.From, e.To, e.Detail = r.To, r.From, "Git no longer asks for it, and nothing had moved."
+		e.From, e.To, e.Detail = r.To, r.From, "It is called off, because "+why+". Nothing had moved."
 	case how.Result != format.Completed:
-		e.Detail = "It stops halfway, because Git no longer asks for it. " + moved
+		e.Detail = "It stops halfway, because " + why + ". " + moved
 	case addon:
 		e.Detail = "Its command has moved it, and it is healthy."
 	case subject == format.ControlPlane:
@@ -136,27 +147,36 @@ func (d *Draft) endTask(work state.Work, result state.Result) {
 		}
 		switch {
 		case result.Lost && !*lost: // It runs once more, under a new name.
-			*attempt, *lost = *attempt+1, true
+			if *attempt, *lost = *attempt+1, true; work.Task == state.Drive && work.Node == "" {
+				r.Deadline = time.Time{} // No driver is at work, so the cluster's health counts again.
+			}
 		case result.Failure != nil:
 			d.failTask(work, *result.Failure, r, n)
 		case work.Node == "":
 			r.Done, r.Lost = append(r.Done, work.Task), false
 		case work.Task == state.Drain:
-			if n.Task = state.Drive; d.Failures[work.Of].Culprit.Name == work.Node {
-				delete(d.Failures, work.Of)
-			}
+			n.Task = state.Drive
+			d.recovered(work)
 		case work.Task == state.Drive:
 			n.Task = state.Arrive
 		default:
 			d.arrived(work, r, n)
+			d.recovered(work)
 		}
 	})
+}
+
+// recovered lifts the failure of a node that has got on after all.
+func (d *Draft) recovered(work state.Work) {
+	if d.Failures[work.Of].Culprit.Name == work.Node {
+		delete(d.Failures, work.Of)
+	}
 }
 
 func (d *Draft) arrived(work state.Work, r *state.Rollout, n *state.NodeProgress) {
 	e := rolloutEvent(format.NodeSubject(work.Node), *r)
 	e.From, e.Result, e.Started, e.Finished, e.Accepted = n.From, format.Completed, n.Started, d.stamp(), nil
-	if n.Task = ""; n.Phase == state.ControlPlanePhase {
+	if n.Task, e.APIServer = "", n.Phase == state.ControlPlanePhase; e.APIServer {
 		r.Served, e.Detail = append(r.Served, work.Node), "Its API server is upgraded; its kubelet follows once all of them are."
 	} else {
 		r.Moved, e.Detail = append(r.Moved, work.Node), fmt.Sprintf("It was drained and its kubelet upgraded, as part of %s.", work.Of)
@@ -174,7 +194,7 @@ func (d *Draft) failTask(work state.Work, failure state.Failure, r *state.Rollou
 		failure.Message += "; " + work.Node + " stays cordoned"
 	}
 	old, hadFailed := d.Failures[work.Of]
-	if work.Task == state.Drain {
+	if work.Task == state.Drain || failure.Reason == format.DrainFailed {
 		failure.Remedy += fmt.Sprintf("; upkeep keeps trying, or annotate the node %s=WHY to go on without it", state.SkipAnnotation)
 		if hadFailed { // The same drain again, or a lesser trouble beside a failed driver.
 			return

@@ -33,6 +33,9 @@ func Records(previous format.Status, lastEvent int, f Facts) []format.Record {
 	}
 
 	var records []format.Record
+	if r, ok := foreignHop(s, f); ok {
+		records, s = append(records, r), r.Status
+	}
 	for _, e := range journal.Events {
 		if e.Number <= lastEvent {
 			if len(previous.History) == 0 { // a damaged file is written afresh
@@ -56,6 +59,24 @@ func Records(previous format.Status, lastEvent int, f Facts) []format.Record {
 	}
 	records[len(records)-1].Status = final
 	return records
+}
+
+// foreignHop records a change of Kubernetes' version that was not upkeep's. The
+// journal knows nothing of it, so it has no number.
+func foreignHop(s format.Status, f Facts) (format.Record, bool) {
+	now := f.Now.UTC().Truncate(time.Second)
+	k, pools := versions(s, f, now)
+	_, open := f.Seen.Journal.Rollouts[format.ControlPlane]
+	if old := s.Kubernetes.Observed; old.IsZero() || old == k.Observed || open || slices.ContainsFunc(f.Seen.Journal.Events, func(e format.Event) bool {
+		return e.Number > s.LastEvent && e.Subject == format.ControlPlane && len(e.Findings) == 0
+	}) {
+		return format.Record{}, false
+	}
+	e := format.Event{Request: f.Request, Detail: "It was not upkeep that moved it.", Outcome: format.Outcome{
+		Subject: format.ControlPlane, From: s.Kubernetes.Observed, To: k.Observed, Result: format.Observed, Finished: now,
+	}}
+	s.Kubernetes, s.Pools, s.History = k, pools, remember(s.History, e.Outcome)
+	return format.Record{Status: s, Event: e, Headline: format.Move("Kubernetes", e.From, e.To) + " observed"}, true
 }
 
 // troubled records what keeps upkeep from the journal, so it has no number.

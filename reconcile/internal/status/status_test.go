@@ -27,7 +27,7 @@ type edit func(*Facts)
 func facts(edits ...edit) Facts {
 	f := Facts{
 		Cluster: format.Cluster{Name: "prod"}, Request: format.Request{Revision: "abc"}, Now: noon,
-		Seen: state.Cluster{ID: "id", APIServers: []format.Version{v1}, Inventories: map[string]state.Inventory{"web": {Healthy: &format.Healthy{Version: v1}}}},
+		Seen: state.Cluster{ID: "id", Control: state.Control{APIServers: []format.Version{v1}}, Inventories: map[string]state.Inventory{"web": {Healthy: &format.Healthy{Version: v1}}}},
 		Plan: plan.Plan{Components: map[string]plan.Standing{"web": {Desired: v1, Phase: format.PhaseCurrent}}},
 	}
 	for _, e := range edits {
@@ -86,7 +86,7 @@ func TestCompose(t *testing.T) {
 			s := Compose(Compose(format.Status{}, facts()), f)
 			var conditions []string
 			for _, c := range s.Conditions {
-				if c.Status == "True" {
+				if c.Status == "True" && c.Type != "Upgradeable" {
 					conditions = append(conditions, c.Type)
 				}
 			}
@@ -152,9 +152,15 @@ func TestHistoryIsRebuiltFromTheJournalUpToItsLength(t *testing.T) {
 	}
 }
 
-func TestANodeBelongsToTheFirstGroupThatMatches(t *testing.T) {
+func TestEachPoolListsItsOwnKubelets(t *testing.T) {
 	f := facts()
-	f.Cluster.Pools = []format.Pool{{Name: "infra", Selector: "infra"}, {Name: "workers", Selector: "worker"}, {Name: "gpu", Selector: "gpu"}}
+	taken := []string{"node-role.kubernetes.io/master"}
+	f.Cluster.ControlPlane.Nodes.Any = taken
+	for _, name := range []string{"infra", "worker", "gpu"} {
+		f.Cluster.Pools = append(f.Cluster.Pools, format.Pool{Name: name, Nodes: format.Selection{Any: []string{name}, Except: taken}})
+		taken = append(taken, name)
+	}
+	f.Cluster.Pools = append(f.Cluster.Pools, format.Pool{Name: format.Unassigned, Nodes: format.Selection{Any: []string{""}, Except: taken}})
 	node := func(kubelet format.Version, a, b string) state.Node {
 		return state.Node{Kubelet: kubelet, Labels: map[string]string{a: "", b: ""}}
 	}
@@ -163,7 +169,7 @@ func TestANodeBelongsToTheFirstGroupThatMatches(t *testing.T) {
 		node(v2, "worker", "big"), node(v1, "worker", "small"), node(v1, "edge", "small"),
 	}
 	s := Compose(format.Status{}, f)
-	got := fmt.Sprint(s.Kubernetes.Kubelets, s.Pools["infra"].Observed, s.Pools["workers"].Observed, s.Pools["gpu"].Observed, s.Pools["unassigned"].Observed)
+	got := fmt.Sprint(s.Kubernetes.Kubelets, s.Pools["infra"].Observed, s.Pools["worker"].Observed, s.Pools["gpu"].Observed, s.Pools["unassigned"].Observed)
 	if want := "[1.40] [1.30] [1.30 1.40] [] [1.30]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -56,7 +56,9 @@ func summarize(f Facts) (format.Phase, string) {
 	}
 	current := format.Count(len(f.Plan.Components), "component") + " current"
 	if desired := f.Plan.Kubernetes.Desired; !desired.IsZero() {
-		current = fmt.Sprintf("Current at Kubernetes %s, with %s", desired, format.Count(len(f.Plan.Components), "component"))
+		if current = "Current at Kubernetes " + desired.String(); len(f.Plan.Components) > 0 {
+			current += ", with " + format.Count(len(f.Plan.Components), "component")
+		}
 	}
 	return format.PhaseCurrent, current
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters"
@@ -81,6 +82,12 @@ func (p *pass) configure(tip *source.Snapshot) error {
 	if p.superseded = p.survey != nil && (!ours || len(cluster.Faults) > 0 || cluster.Context != p.context); p.superseded {
 		return nil
 	}
+	if ours && len(cluster.Faults) > 0 && p.finished != p.content {
+		// A typo must not leave a predecessor's node cordoned.
+		if then, valid, ok := p.midRollout(tip); ok {
+			tip, cluster, p.superseded = then, valid, true
+		}
+	}
 	p.snapshot, p.cluster = tip, cluster
 	switch {
 	case !ours:
@@ -96,4 +103,21 @@ func (p *pass) configure(tip *source.Snapshot) error {
 		p.conn, p.context = conn, cluster.Context
 	}
 	return nil
+}
+
+// midRollout returns the cluster as it was last acted on, if Git shows a rollout under way.
+func (p *pass) midRollout(tip *source.Snapshot) (*source.Snapshot, format.Cluster, bool) {
+	recorded, _ := tip.Status(p.name)
+	if !tip.Contains(recorded.Revision) || !slices.ContainsFunc(recorded.History, func(o format.Outcome) bool {
+		_, isComponent := o.Subject.Component()
+		return o.Result == format.Started && !isComponent
+	}) {
+		return nil, format.Cluster{}, false
+	}
+	then, err := p.Git.At(recorded.Revision)
+	if err != nil {
+		return nil, format.Cluster{}, false
+	}
+	cluster, exists := then.Cluster(p.name)
+	return then, cluster, exists && len(cluster.Faults) == 0
 }

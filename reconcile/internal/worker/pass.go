@@ -162,7 +162,7 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 	for _, step := range rehearsals {
 		p.rehearse(ctx, step.Step)
 	}
-	if len(draft.News) > 0 && len(p.running) > 0 && !p.locked {
+	if len(draft.News) > 0 && (len(p.running) > 0 || closed) && !p.locked {
 		p.decide(draft.Journal)
 		p.submit()
 	}

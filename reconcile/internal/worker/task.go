@@ -48,13 +48,18 @@ var errMidHop = errors.New("the control plane is being upgraded")
 
 // ridesOut reports whether an error is only that of a control plane in mid-hop,
 // which goes away and answers oddly on its return, for as long as its driver may take.
-func (p *pass) ridesOut(err error) bool {
+func (p *pass) ridesOut(err error) (rides bool) {
 	finding, ok := errors.AsType[format.Finding](err)
 	if !ok || finding.Reason != format.Unreachable && finding.Reason != format.ApplyFailed {
 		return false
 	}
 	if p.lostAt.IsZero() {
 		p.lostAt = time.Now()
+		defer func() {
+			if rides {
+				p.say(format.ControlPlane, format.Notice, "the control plane is away in its upgrade; waiting for it")
+			}
+		}()
 	}
 	masters := p.cluster.ControlPlane
 	if p.survey != nil {

@@ -43,6 +43,7 @@ type Worker struct {
 	conn      *clusters.Cluster
 	context   string // the kubeconfig context of conn
 	vouched   string // the journal's commit, once it is known not to be ahead of ours
+	finished  string // the content of the tip that has had its superseded pass
 	awaySince time.Time
 	backoffs  map[format.Subject]backoff
 	lastWord  string
@@ -130,6 +131,7 @@ func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
 			w.conn = nil // The kubeconfig may have been mended by the next pass.
 		}
 		if p.superseded && ctx.Err() == nil {
+			w.finished = p.content
 			continue
 		}
 		previous, _ := w.Git.Tip().Status(w.name)
