@@ -113,7 +113,7 @@ func (d *Draft) Note(p plan.Plan, seen state.Cluster, busy func(format.Subject) 
 			Subject: subject, From: proven.Version, To: p.Components[subject.Short()].Desired, Result: format.Failed, Finished: d.stamp(),
 		}}
 		if _, known := p.Components[subject.Short()]; !known {
-			e.From, e.To = format.Version{}, p.Kubernetes.Desired
+			e.From, e.To, e.Request = format.Version{}, p.Kubernetes.Desired, request(format.WholeCluster)
 		}
 		if findings[0].Reason.Phase() == format.PhaseBlocked {
 			e.Result = format.Blocked

@@ -73,10 +73,14 @@ func (d *Draft) close(subject format.Subject, how plan.Closing, request func(for
 	if how.Paused {
 		why = "it is paused"
 	}
-	if how.Result != format.Completed {
-		e.Request = request(subject) // whoever called it off
+	// What is called off is put down to whoever did that.
+	_, addon := subject.Component()
+	if how.Result != format.Completed && addon {
+		e.Request = request(subject)
+	} else if how.Result != format.Completed {
+		e.Request = request(format.WholeCluster)
 	}
-	switch _, addon := subject.Component(); {
+	switch {
 	case how.Result == format.RolledBack:
 		e.From, e.To, e.Detail = r.To, r.From, "It is called off, because "+why+". Nothing had moved."
 	case how.Result != format.Completed:

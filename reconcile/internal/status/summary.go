@@ -72,14 +72,35 @@ func progress(f Facts) string {
 			total++
 		}
 	}
+	for subject, r := range f.Seen.Journal.Rollouts {
+		// The plan drops a step once the versions show, which is before it is over.
+		if !slices.ContainsFunc(f.Plan.Steps, func(s plan.Step) bool { return s.Subject == subject && s.To.Version == r.To }) {
+			total++
+		}
+	}
 	total = max(total, journey.Done+1)
 	text := fmt.Sprintf("Working towards %s: %d of %d steps done (%d%%)", journey.To, journey.Done, total, 100*journey.Done/total)
 	for _, subject := range slices.Sorted(maps.Keys(f.Seen.Journal.Rollouts)) {
-		if nodes := f.Seen.Journal.Rollouts[subject].Nodes; len(nodes) > 0 {
-			text += fmt.Sprintf("; %s is at %s", subject, format.List(slices.Sorted(maps.Keys(nodes))))
+		if r := f.Seen.Journal.Rollouts[subject]; len(r.Nodes) > 0 {
+			text += fmt.Sprintf("; %s is upgrading %s", subject, nodeProgress(r, f.Seen.Nodes))
 		}
 	}
 	return text
+}
+
+// nodeProgress names a rollout's nodes in hand, and counts those that are done.
+func nodeProgress(r state.Rollout, nodes []state.Node) string {
+	names := slices.Sorted(maps.Keys(r.Nodes))
+	if r.Nodes[names[0]].Phase == state.ControlPlanePhase {
+		return "the API server on " + format.List(names)
+	}
+	total := len(r.Moved) + len(names)
+	for _, n := range state.Select(nodes, r.Pool.Nodes) {
+		if n.Skip == "" && !n.Kubelet.Reaches(r.To, r.Back) && !slices.Contains(names, n.Name) {
+			total++
+		}
+	}
+	return fmt.Sprintf("%s (%d of %s done)", format.List(names), len(r.Moved), format.Count(total, "node"))
 }
 
 // undone tells whoever is woken by a failure that the old version runs again.

@@ -36,6 +36,7 @@ func (s *Survey) Request(subject format.Subject) format.Request {
 }
 
 // kubernetesRequest finds the commit that asked for the version of the control plane or a pool.
+// For the whole cluster it is the last to change any such version, hold or pause.
 func (s *Survey) kubernetesRequest(subject format.Subject) format.Request {
 	asked := func(cluster format.Cluster) string {
 		k := cluster.Kubernetes
@@ -46,9 +47,16 @@ func (s *Survey) kubernetesRequest(subject format.Subject) format.Request {
 			}
 		}
 		for _, pool := range cluster.Pools {
-			if pool.Subject() == subject && (pool.Paused || !pool.Version.IsZero()) {
-				text = fmt.Sprint("held", pool.Version, pool.Paused)
+			switch hold := fmt.Sprintln(pool.Name, pool.Version, pool.Paused); {
+			case !pool.Paused && pool.Version.IsZero():
+			case pool.Subject() == subject:
+				text = hold
+			case subject == format.WholeCluster:
+				text += hold
 			}
+		}
+		if subject == format.WholeCluster && cluster.PausedAt != "" {
+			text += " paused"
 		}
 		return text
 	}
