@@ -20,6 +20,10 @@ func (d *driving) continueNodes() {
 		n := r.Nodes[name]
 		i := slices.IndexFunc(d.seen.Nodes, func(node state.Node) bool { return node.Name == name })
 		begun := n.Task == state.Arrive || d.inHand(format.NodeSubject(name), n.Task)
+		if i >= 0 && !begun && !n.Failed && n.Task == state.Drive && n.Phase == state.KubeletPhase {
+			n = d.recheck(d.seen.Nodes[i], n)
+			r.Nodes[name] = n
+		}
 		skipped := i >= 0 && d.seen.Nodes[i].Skip != ""
 		switch {
 		case i < 0 && (r.Pool.Driver != format.NodeCommandDriver || !begun) && !n.Failed:
@@ -35,6 +39,18 @@ func (d *driving) continueNodes() {
 	if _, inHand := r.Nodes[d.undrained()]; d.undrained() != "" && !inHand && !r.Failed {
 		d.gate.failure = nil // No further try could ever lift it.
 	}
+}
+
+// recheck looks at a drained node before its driver starts. Since the drain, and
+// above all since a failure, someone may have upgraded it or put it back in service.
+func (d *driving) recheck(node state.Node, n state.NodeProgress) state.NodeProgress {
+	switch {
+	case node.Ready && node.Kubelet.Reaches(d.r.To, d.r.Back):
+		n.Task = state.Arrive
+	case !node.Cordoned:
+		n.Task, n.Attempt, n.Evicted = state.Drain, n.Attempt+1, evicted(node, d.seen.Workloads)
+	}
+	return n
 }
 
 // undrained names the node whose drain has failed, if one has.
