@@ -21,7 +21,7 @@ type Pool struct {
 	Action  Action        `json:"action,omitzero"`
 	Kubeadm Kubeadm       `json:"kubeadm,omitzero"`
 	Timeout time.Duration `json:"timeout"`
-	Drain   Drain         `json:"drain"`
+	Drain   Drain         `json:"drain,omitzero"`
 
 	// Before and Soak are for the control plane.
 	Before *Action       `json:"before,omitempty"`
