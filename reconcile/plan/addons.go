@@ -133,13 +133,19 @@ func (j *journey) track(c format.Component, running format.Version, stops []form
 		}
 		return
 	}
+	from := stops[0]
 	for slot, to := range stops[1:] {
-		move := route.Move{Slot: slot + 1, From: stops[slot], To: to}
-		if j.back && to.HasPatch() {
+		move := route.Move{Slot: slot + 1, From: from, To: to}
+		switch {
+		case from.Reaches(to, j.back):
+			continue
+		case j.back && to.HasPatch():
 			move.Slot = slot
+		case !withinSkew(c, from, to) && j.back:
+			j.block(format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.MissingRelease,
+				Message: fmt.Sprintf("%s has to go back to %s before the control plane does, and that names no patch", c.Name, to),
+				Remedy:  fmt.Sprintf("list a full %s version in releases", to)})
 		}
-		if move.From != move.To {
-			j.addons[c.Name] = append(j.addons[c.Name], move)
-		}
+		j.addons[c.Name], from = append(j.addons[c.Name], move), to
 	}
 }

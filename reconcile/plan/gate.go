@@ -17,6 +17,9 @@ func (d *decision) checkSupport(v *verdict, c *component) {
 	if running.IsZero() || len(c.Versions) == 0 || c.Version.IsZero() {
 		return
 	}
+	if supported.Place(running) == 0 { // Halfway through a hop, it has to suit both sides.
+		running = d.seen.APIServers[len(d.seen.APIServers)-1]
+	}
 	finding := format.Finding{Subject: v.subject(), Reason: format.Incompatible}
 	accept := d.toAccept(format.Incompatible, &Step{Step: state.Step{Subject: v.subject(), To: c.target}})
 	switch place := supported.Place(running); {

@@ -20,10 +20,9 @@ func (j *journey) findPoolMoves(pool format.Pool) {
 	stops := slices.Clone(j.stops)
 	stops[0] = j.here()
 	end := stops[len(stops)-1]
-	k := route.Kubelets{Running: kubelets(j.movable(pool)), Goal: end, Lower: j.back}
+	k := route.Kubelets{Running: kubelets(j.movable(pool)), Goal: end, Lower: j.back && pool.Driver != format.External}
 	k.Stuck = kubelets(slices.DeleteFunc(slices.Clone(members), func(n state.Node) bool { return n.Skip == "" }))
-	if driven, known := j.seen.Journal.Driven[pool.Name]; len(members) == 0 && !pool.Driver.ByNode() && pool.Driver != format.External {
-		// Its nodes would come back at the version that it was last given.
+	if driven, known := j.seen.Journal.Driven[pool.Name]; j.dormant(pool) {
 		if k.Unknown = !known && j.seen.Live || known && driven.IsZero(); !driven.IsZero() {
 			k.Running = []format.Version{driven}
 		}
@@ -33,13 +32,16 @@ func (j *journey) findPoolMoves(pool format.Pool) {
 	if !pool.Version.IsZero() {
 		k.Goal = j.resolve(pool.Subject(), pool.Version, cmp.Or(append(slices.Clone(k.Running), end)...))
 		j.goals[pool.Name] = k.Goal
-		if !end.Reaches(k.Goal, false) && !j.stops[len(j.stops)-1].Reaches(k.Goal, false) {
-			j.block(format.Finding{Subject: pool.Subject(), Reason: format.KubeletSkew,
-				Message: fmt.Sprintf("pool %s is to run %s, which is newer than the control plane's %s", pool.Name, k.Goal, end),
-				Remedy:  "raise kubernetes too, or lower the pool's version"})
+		if !covers(end, k.Goal) && !covers(j.stops[len(j.stops)-1], k.Goal) {
+			if !covers(j.target, k.Goal) { // Otherwise the way is barred, and its blocker says why.
+				j.block(format.Finding{Subject: pool.Subject(), Reason: format.KubeletSkew,
+					Message: fmt.Sprintf("pool %s is to run %s, which is newer than the control plane's %s", pool.Name, k.Goal, cmp.Or(j.target, end)),
+					Remedy:  "raise kubernetes too, or lower the pool's version"})
+			}
 			return
 		}
-		k.Lower = k.Lower || j.mayLower(pool, k)
+		// Going back with the control plane is accepted with it; going further is not.
+		k.Lower = k.Lower && k.Goal == end || j.mayLower(pool, k)
 	}
 	if pool.Paused {
 		k.Stuck, k.Running, k.Unknown = slices.Concat(k.Running, k.Stuck), nil, false
@@ -51,6 +53,11 @@ func (j *journey) findPoolMoves(pool format.Pool) {
 	for _, move := range moves {
 		j.legs = append(j.legs, j.newLeg(pool, move, !move.From.IsZero() && move.From.Reaches(move.To, false)))
 	}
+}
+
+// covers reports whether a control plane is, or may turn out to be, no older than a kubelet.
+func covers(server, kubelet format.Version) bool {
+	return server.Reaches(kubelet, false) || !server.HasPatch() && server.Minor() == kubelet.Minor()
 }
 
 // mayLower decides about a pool that is held at a version older than it runs.
@@ -134,7 +141,7 @@ func (j *journey) upgradeable() string {
 	var names []string
 	for _, pool := range append([]format.Pool{j.cluster.ControlPlane}, j.cluster.Pools...) {
 		members := j.members(pool)
-		if driven := j.seen.Journal.Driven[pool.Name]; len(members) == 0 && !driven.IsZero() {
+		if driven := j.seen.Journal.Driven[pool.Name]; j.dormant(pool) && !driven.IsZero() {
 			members = []state.Node{{Kubelet: driven}}
 		}
 		for _, n := range members {

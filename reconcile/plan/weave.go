@@ -34,7 +34,9 @@ func (d *decision) classify() {
 			v.step, v.excused = nil, true // Its time to recover starts when upkeep stops disturbing it.
 		}
 		pending := v.step != nil && v.step.Moves() || v.external != ""
-		suits := c.Version.IsZero() || supports(j.configured(c.Name), c.Version, j.kubernetesAt(0))
+		suits := c.Version.IsZero() || !slices.ContainsFunc(d.seen.APIServers, func(server format.Version) bool {
+			return !supports(j.configured(c.Name), c.Version, server)
+		})
 		switch {
 		case len(moves) > 0 && moves[0].Slot == 0:
 			v.urgent = true
@@ -49,12 +51,19 @@ func (d *decision) classify() {
 				Remedy:  fmt.Sprintf("write %s: kubernetes, so that it follows the API servers", c.Name)})
 		case v.external != "" && c.Observe == nil:
 			v.parked = true
-		case j.tracks(c.Name) || c.usesKubernetes || j.precedesHop(c.Stage):
+		case j.tracks(c.Name) || c.usesKubernetes:
 			v.urgent = true
-		case pending:
-			v.parked = slices.ContainsFunc(d.components, func(o *component) bool { return d.verdicts[o.Name].parked && d.reliesOn(c, o) })
+		case pending && !d.goesBack(c) && slices.ContainsFunc(d.components, func(o *component) bool { return d.fallsShort(o) && d.reliesOn(c, o) }):
+			v.parked = true
+		default:
+			v.urgent = j.precedesHop(c.Stage)
 		}
 	}
+}
+
+// fallsShort reports whether c cannot reach its desired version before the next hop.
+func (d *decision) fallsShort(c *component) bool {
+	return d.verdicts[c.Name].parked || !d.journey.tracks(c.Name) && len(d.journey.addons[c.Name]) > 1
 }
 
 // reliesOn reports whether c needs other itself, and not just its stage to be over.
@@ -62,35 +71,49 @@ func (d *decision) reliesOn(c, other *component) bool {
 	return slices.Contains(c.DependsOn, other.Name) || slices.ContainsFunc(c.needs, func(n need) bool { return d.provider(c, n) == other && d.lacks(c, n) })
 }
 
-// prerequisites are the components that must be settled before a leg starts,
-// with all that those in turn wait for.
+// precedesPools reports whether a stage comes before the pools.
+func precedesPools(stage format.Stage, back bool) bool { return (stage == "workloads") == back }
+
+// prerequisites are the components that must be settled before a leg starts.
 func (d *decision) prerequisites(l leg, ordered []*verdict) map[string]bool {
-	first := map[string]bool{}
+	last := len(d.journey.stops) == 1
+	due := d.withCauses(ordered, func(v *verdict, c *component) bool {
+		if c == nil {
+			return !last
+		}
+		// Health is a matter of its own, which a reviewer can waive.
+		pending := v.step != nil && v.step.Moves() || len(v.blockers) > 0 || v.external != "" || v.failure != nil && !v.unwell
+		return pending && !d.replaced(c, v) && (v.urgent || last)
+	})
+	if l.subject == format.ControlPlane {
+		return due
+	}
+	return d.withCauses(ordered, func(v *verdict, c *component) bool {
+		return due[v.name] && (c == nil || precedesPools(c.Stage, l.back))
+	})
+}
+
+// withCauses names the chosen components and all that they wait for, apart from
+// the settled and the parked. One that is leaving is offered without a component.
+func (d *decision) withCauses(ordered []*verdict, chosen func(*verdict, *component) bool) map[string]bool {
+	names := map[string]bool{}
 	var add func(v *verdict)
 	add = func(v *verdict) {
-		if v == nil || first[v.name] || v.parked || v.settled() {
+		if v == nil || names[v.name] || v.parked || v.settled() {
 			return
 		}
-		if first[v.name] = true; v.step != nil {
+		if names[v.name] = true; v.step != nil {
 			for _, subject := range v.step.After {
 				add(d.verdicts[subject.Short()])
 			}
 		}
 	}
-	last := len(d.journey.stops) == 1
 	for _, v := range ordered {
-		c := d.byName[v.name]
-		// Health is a matter of its own, which a reviewer can waive.
-		pending := v.step != nil && v.step.Moves() || len(v.blockers) > 0 || v.external != "" || v.failure != nil && !v.unwell
-		switch {
-		case c != nil && (!pending || d.replaced(c, v)):
-		case c == nil && !last, c != nil && v.urgent && (!last || c.Stage != "workloads"):
-			add(v)
-		case c != nil && last && l.subject != format.ControlPlane && (c.Stage == "workloads") == l.back:
+		if chosen(v, d.byName[v.name]) {
 			add(v)
 		}
 	}
-	return first
+	return names
 }
 
 // postpone makes the other components wait for the leg that is going ahead.
@@ -114,68 +137,4 @@ func (d *decision) stuck(v *verdict) bool {
 		return len(v.blockers) > 0 || v.failure != nil || v.external != "" || v.step == nil && !v.excused || v.step != nil && v.step.Wait != ""
 	}
 	return halted(v) || slices.ContainsFunc(d.causes(v), halted)
-}
-
-// itinerary puts the steps that can be taken now, the later ones and the legs into one order.
-func (d *decision) itinerary(ordered []*verdict, legs []Step) []Step {
-	j, last := d.journey, len(d.journey.stops)-1
-	type entry struct {
-		slot, rank int
-		step       Step
-	}
-	const (
-		component = iota
-		pool
-		workload
-		hop
-	)
-	var entries []entry
-	later := func(slot int, stage format.Stage, step Step) {
-		rank := component
-		if stage == "workloads" && !j.back {
-			rank = workload
-		}
-		entries = append(entries, entry{slot, rank, step})
-	}
-	for _, v := range ordered {
-		c, moves := d.byName[v.name], j.addons[v.name]
-		if len(moves) > 0 && moves[0].Slot == 0 {
-			moves = moves[1:]
-		}
-		held := c != nil && (v.postponed || v.parked) && len(j.legs) > 0
-		switch {
-		case v.step == nil || held && len(moves) > 0 && moves[len(moves)-1].To == c.Version:
-		case held && !(j.tracks(v.name) && last > 0):
-			later(last, c.Stage, *v.step)
-		default:
-			entries = append(entries, entry{0, component, *v.step})
-			if !j.tracks(v.name) && len(moves) > 0 && moves[len(moves)-1].To == v.step.To.Version {
-				moves = nil // It need not wait after all.
-			}
-		}
-		for _, move := range moves {
-			step := Step{After: []format.Subject{format.ControlPlane}, Step: state.Step{
-				Subject: v.subject(), Action: state.Apply, From: move.From, To: state.Target{Version: move.To}, Inventory: d.seen.Inventories[v.name],
-			}}
-			if c.Observe != nil {
-				if step.Action = state.Upgrade; len(c.Command) == 0 {
-					step.Wait = format.WaitingForExternal
-				}
-			}
-			later(move.Slot, c.Stage, step)
-		}
-	}
-	for i, l := range j.legs {
-		rank := pool
-		if l.subject == format.ControlPlane {
-			rank = hop
-		}
-		entries = append(entries, entry{l.Slot, rank, legs[i]})
-	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return (a.slot-b.slot)*(hop+1) + a.rank - b.rank })
-	steps := make([]Step, len(entries))
-	for i, e := range entries {
-		steps[i] = e.step
-	}
-	return steps
 }

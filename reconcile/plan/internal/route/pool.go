@@ -38,7 +38,7 @@ func Pool(rule policy.Rule, stops []format.Version, back bool, pool Kubelets) (m
 				}
 			}
 		}
-		if pool.Unknown {
+		if pool.Unknown && !lower {
 			running, pool.Unknown = []format.Version{to}, false
 		} else if m.From.IsZero() {
 			return
@@ -49,22 +49,26 @@ func Pool(rule policy.Rule, stops []format.Version, back bool, pool Kubelets) (m
 	for slot, next := range stops[1:] {
 		here := stops[slot]
 		outside := func(v format.Version) bool { return !rule.Allows(next.Minor(), v.Minor()) }
+		strays := next.Minor() != here.Minor() && slices.ContainsFunc(running, outside)
 		switch {
-		case back && slices.ContainsFunc(running, func(v format.Version) bool { return !v.Reaches(next, true) }):
+		case back && (strays || pool.Lower && slot == last-1):
 			// As far down as the API servers that still run will bear.
-			to := next
-			for _, lower := range stops[slot+1:] {
-				if rule.Allows(here.Minor(), lower.Minor()) {
-					to = lower
+			to, lower := next, stops[slot+1:]
+			if pool.Lower {
+				lower = append(slices.Clip(lower), pool.Goal)
+			}
+			for _, v := range lower {
+				if rule.Allows(here.Minor(), v.Minor()) {
+					to = v
 				}
 			}
-			if !rule.Allows(here.Minor(), to.Minor()) {
+			if strays && !rule.Allows(here.Minor(), to.Minor()) {
 				return moves, &Breach{to, here}
 			}
 			move(slot, to, true)
-		case next.Minor() == here.Minor():
-		case !back && (pool.Unknown || slices.ContainsFunc(running, outside)):
-			if pool.Goal.Reaches(here, false) {
+		case !back && (strays || pool.Unknown && next.Minor() != here.Minor()):
+			// A stop without a patch could overshoot a goal in its minor.
+			if pool.Goal.Minor() > here.Minor() || here.HasPatch() && pool.Goal.Reaches(here, false) {
 				move(slot, here, false)
 			} else {
 				move(slot, pool.Goal, false)
@@ -78,12 +82,10 @@ func Pool(rule policy.Rule, stops []format.Version, back bool, pool Kubelets) (m
 	}
 
 	before := len(moves)
-	if pool.Lower && !pool.Unknown {
+	if pool.Lower {
 		move(last, pool.Goal, true)
 	}
-	if len(moves) == before {
-		move(last, pool.Goal, false)
-	}
+	move(last, pool.Goal, false)
 	if len(moves) > before && !rule.Allows(stops[last].Minor(), pool.Goal.Minor()) {
 		return moves[:before], &Breach{pool.Goal, stops[last]}
 	}
