@@ -27,7 +27,7 @@ func (f *Fleet) kubernetes(d *strict.Decoder, file clusterFile) format.Kubernete
 	case !f.settings.Channels[text].IsZero():
 		k.Version = f.settings.Channels[text]
 	default:
-		if k.Version, _ = format.ParseVersion(text); k.Version.Minor() < 0 {
+		if k.Version, _ = format.ParseVersion(text); !isRelease(k.Version) {
 			known := append(slices.Sorted(maps.Keys(f.settings.Channels)), "external", "kubelets")
 			remedy := "write a version such as 1.34.3, or one of " + strings.Join(known, ", ")
 			if nearest, ok := format.Nearest(text, known); ok {
@@ -43,9 +43,16 @@ func (f *Fleet) kubernetes(d *strict.Decoder, file clusterFile) format.Kubernete
 	return k
 }
 
+// isRelease reports whether a cluster could run v. Only a full version takes a
+// suffix: 1.34.x and 1.34.3.1 would be handed to a driver and never be reached.
+func isRelease(v format.Version) bool {
+	suffix := strings.TrimPrefix(v.String(), v.Release().String())
+	return v.Minor() >= 0 && (suffix == "" || v.HasPatch() && strings.ContainsAny(suffix[:1], "-+"))
+}
+
 func suits(v format.Version, distribution format.Distribution) bool {
 	major, _ := v.Numbers()
-	return v.Minor() >= 0 && (major == 1) == (distribution != format.OpenShift)
+	return isRelease(v) && (major == 1) == (distribution != format.OpenShift)
 }
 
 func checkNumbering(d *strict.Decoder, at strict.Position, v format.Version, distribution format.Distribution) {
@@ -65,7 +72,7 @@ func checkReleases(d *strict.Decoder, releases []format.Release) {
 }
 
 func checkRelease(d *strict.Decoder, path string, v format.Version) {
-	if v.Minor() < 0 {
+	if !isRelease(v) {
 		d.Fail(d.At(path), fmt.Sprintf("%q is not a Kubernetes version", v), "write one such as 1.34.3, or 1.34 to let the provider pick the patch")
 	}
 }
