@@ -127,6 +127,11 @@ func (t *task) arrive(ctx context.Context) error {
 			Message: fmt.Sprintf("the resize reported success, but after %s the pool has not grown: %s", t.timeout(), unmet),
 			Remedy:  "check the provider's quota and events, and that new nodes match the pool's selector",
 		}
+	case unmet != "" && settled != nil:
+		return format.Finding{
+			Message: fmt.Sprintf("the driver's manifests were applied, but after %s the cluster has not followed: %s", t.timeout(), unmet),
+			Remedy:  "read the status and events of " + refOf(t.Run.Objects[0]).String() + ", and check that its controller runs; if it only needs longer, raise the driver's timeout",
+		}
 	case unmet != "":
 		return format.Finding{
 			Message: fmt.Sprintf("the driver reported success, but after %s the cluster does not show it: %s", t.timeout(), unmet),

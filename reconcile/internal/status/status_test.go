@@ -152,6 +152,19 @@ func TestHistoryIsRebuiltFromTheJournalUpToItsLength(t *testing.T) {
 	}
 }
 
+func TestAnothersHopIsInTheHistoryAheadOfWhatFollowedIt(t *testing.T) {
+	f := facts(journal(1, 1))
+	f.Seen.APIServers = []format.Version{v2}
+	records := Records(Compose(format.Status{}, facts()), 0, f)
+	want := []format.Outcome{
+		{Subject: web, To: v1, Result: format.Completed},
+		{Subject: format.ControlPlane, From: v1, To: v2, Result: format.Observed, Finished: noon},
+	}
+	if got := records[len(records)-1].Status.History; len(records) != 2 || !slices.Equal(got, want) {
+		t.Errorf("got %d records and the history %+v, want 2 and %+v", len(records), got, want)
+	}
+}
+
 func TestEachPoolListsItsOwnKubelets(t *testing.T) {
 	f := facts()
 	taken := []string{"node-role.kubernetes.io/master"}
