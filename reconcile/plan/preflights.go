@@ -35,7 +35,11 @@ func (d *decision) preflight() (unchecked []format.Reason) {
 		if slices.ContainsFunc(driven, func(l leg) bool { return l.pool.Driver.ByNode() }) {
 			unchecked = append(unchecked, format.DrainBlocked, format.NoCapacity)
 		}
-	case d.disrupting(): // What is unwell or crowded now may be upkeep's own doing.
+	case d.disrupting():
+		// What is unwell or crowded now may be upkeep's own doing, but a warning tells why a drain waits.
+		for _, l := range driven {
+			d.checkDrains(l)
+		}
 	default:
 		for _, l := range driven {
 			d.checkNodes(l)
@@ -82,15 +86,12 @@ func (d *decision) checkNodes(l leg) {
 		}
 		return
 	}
-	if w := d.seen.Workloads; w != nil && l.pool.Driver.ByNode() {
-		drained := slices.DeleteFunc(members, func(n state.Node) bool { return !old(n) })
-		stuck, warnings := preflight.Drain(l.pool, drained, w)
+	if drained, stuck := d.checkDrains(l); drained != nil {
 		surge := l.pool.Surge
 		if slices.Contains(d.seen.Journal.Rollouts[l.subject].Done, state.Fill) {
 			surge = 0 // Those nodes are there now.
 		}
-		blockers = slices.Concat(blockers, stuck, preflight.Capacity(l.pool, drained, d.seen.Nodes, w, surge))
-		j.warnings = append(j.warnings, slices.DeleteFunc(warnings, func(f format.Finding) bool { return slices.Contains(j.warnings, f) })...)
+		blockers = slices.Concat(blockers, stuck, preflight.Capacity(l.pool, drained, d.seen.Nodes, d.seen.Workloads, surge))
 	}
 	for _, f := range blockers {
 		// A pool that moves twice is told of once.
@@ -98,6 +99,19 @@ func (d *decision) checkNodes(l leg) {
 			j.block(f, j.target, l.To)
 		}
 	}
+}
+
+// checkDrains adds a leg's warnings to the journey. It returns the nodes that
+// upkeep has yet to drain for it, and what blocks that.
+func (d *decision) checkDrains(l leg) (drained []state.Node, blockers []format.Finding) {
+	if d.seen.Workloads == nil || !l.pool.Driver.ByNode() {
+		return nil, nil
+	}
+	j := d.journey
+	drained = slices.DeleteFunc(j.movable(l.pool), func(n state.Node) bool { return n.Kubelet.Reaches(l.To, l.back) })
+	blockers, warnings := preflight.Drain(l.pool, drained, d.seen.Workloads)
+	j.warnings = append(j.warnings, slices.DeleteFunc(warnings, func(f format.Finding) bool { return slices.Contains(j.warnings, f) })...)
+	return drained, blockers
 }
 
 // checkHealth refuses the next leg while the control plane or a component is
