@@ -2,6 +2,7 @@ package render
 
 import (
 	"flag"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -250,5 +251,13 @@ func TestPlaceholderErrors(t *testing.T) {
 		if got := mustRefuse(t, New(Options{}), repository(archive), web(vars)).Message; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
+	}
+}
+
+func TestSizeAloneIsANumber(t *testing.T) {
+	tree := repository(file("a.yaml", configMap("a")+"spec:\n  bare: ${upkeep.size}\n  quoted: '${upkeep.size}'\n  joined: 1${upkeep.size}\n  other: ${upkeep.vars.n}"))
+	out := mustRender(t, New(Options{}), tree, web(Values{Size: "3", Vars: map[string]string{"n": "3"}}))
+	if got, want := fmt.Sprintf("%#v", out.Objects[0].Object["spec"]), `map[string]interface {}{"bare":3, "joined":"13", "other":"3", "quoted":"3"}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

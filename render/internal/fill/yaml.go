@@ -128,8 +128,12 @@ func (f *filler) mapping(n *yaml.Node, schema Schema, at location) error {
 
 func (f *filler) scalar(n *yaml.Node, schema Schema, at location) error {
 	if f.word.MatchString(n.Value) {
+		tag, style := "!!str", yaml.DoubleQuotedStyle
+		if f.isSize(n) {
+			tag, style = "!!int", 0
+		}
 		filled, err := f.text(n, schema, at)
-		n.Value, n.Tag, n.Style = filled, "!!str", yaml.DoubleQuotedStyle
+		n.Value, n.Tag, n.Style = filled, tag, style
 		return err
 	}
 	// Of the styles, only double quotes are written back faithfully for any text.
@@ -137,6 +141,14 @@ func (f *filler) scalar(n *yaml.Node, schema Schema, at location) error {
 		n.Style = n.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
 	}
 	return nil
+}
+
+// isSize reports whether a scalar is ${upkeep.size} alone and unquoted. That
+// is upkeep's own count and no user's text, and "replicas" takes only a number.
+func (f *filler) isSize(n *yaml.Node) bool {
+	m := f.word.FindStringSubmatch(n.Value)
+	i, err := strconv.Atoi(m[1])
+	return err == nil && i < len(f.found) && f.found[i].name == "size" && m[0] == n.Value && n.Style == 0
 }
 
 func (f *filler) text(n *yaml.Node, schema Schema, at location) (string, error) {
