@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
@@ -129,7 +128,7 @@ func (d *decision) checkHealth(next leg) {
 		}
 	}
 	if failed != nil {
-		finding.Message, finding.Remedy = fmt.Sprintf("unwell: %s", format.List(failed)), "mend or revert that first"
+		finding.Message, finding.Remedy = "Kubernetes is not upgraded while a component is unwell: "+format.List(failed), "mend or revert that first"
 		d.journey.block(finding, d.journey.target, next.To)
 	}
 }
