@@ -96,7 +96,7 @@ func TestDrain(t *testing.T) {
 		operated         bool
 		blocker, warning string
 	}{
-		{name: "a budget with room", pod: pod("p", "a", replica, ""), budgets: budgets{budgetOf("b", 1, 2, "")}},
+		{name: "a budget with room", pod: pod("p", "a", replica, ""), budgets: budgets{budgetOf("b", 2, 3, "")}},
 		{name: "one replica under minAvailable 1", pod: pod("p", "a", replica, ""), budgets: tight, blocker: strict},
 		{name: "a node that is not drained", pod: pod("p", "z", replica, ""), budgets: tight},
 		{name: "a budget of another namespace", pod: pod("p", "a", replica, ""), budgets: budgets{elsewhere}},
