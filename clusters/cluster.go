@@ -6,6 +6,7 @@
 package clusters
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -14,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/apply"
+	"github.com/upkeep-sh/upkeep/clusters/internal/driver"
 	"github.com/upkeep-sh/upkeep/clusters/internal/journal"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
@@ -39,8 +41,8 @@ type Cluster struct {
 // cluster for "in-cluster". An empty kubeconfig means the usual places. The
 // holder is this reconciler's name on the Lease.
 //
-// Errors from Connect, Observe, Inspect, Lock and Record are ErrChanged,
-// ErrLocked, or a [format.Finding] whose words are fit for a status file.
+// Errors from Connect, Observe, Inspect, Workloads, Disputes, Lock and Record are
+// ErrChanged, ErrLocked, or a [format.Finding] whose words are fit for a status file.
 func Connect(kubeconfig, context, holder string) (*Cluster, error) {
 	c := &Cluster{context: context, lease: journal.Lease{Holder: holder}}
 	var err error
@@ -79,6 +81,19 @@ func (c *Cluster) Inspect(ctx context.Context, components []state.Component, inv
 	return found, c.unreachable(err)
 }
 
+// Workloads reads the pods and budgets that a drain has to reckon with.
+func (c *Cluster) Workloads(ctx context.Context) (*state.Workloads, error) {
+	workloads, err := observe.Workloads(ctx, c.client)
+	return workloads, c.unreachable(err)
+}
+
+// Disputes has a sentence for each field that a subject's driver would change
+// and that another deployment tool declares. It writes nothing.
+func (c *Cluster) Disputes(ctx context.Context, of format.Subject, run state.Run) ([]string, error) {
+	disputes, err := driver.Disputes(ctx, c.client, of, run)
+	return disputes, unreachable(cmp.Or(run.Context, c.context), err)
+}
+
 // Lock takes the Lease, unless it is held already, and keeps it until Unlock.
 // It calls waiting if it has to wait for another holder.
 func (c *Cluster) Lock(ctx context.Context, waiting func(holder string)) error {
@@ -99,6 +114,9 @@ func (c *Cluster) Record(ctx context.Context, j state.Journal) (state.Journal, e
 // a Failure in its result. An error means that it was cut short, by ctx or by
 // another reconciler, and is still in hand.
 func (c *Cluster) Do(ctx context.Context, step state.Step, report func(string)) (state.Result, error) {
+	if step.Work != nil {
+		return driver.Do(ctx, c.client, step, report)
+	}
 	return apply.Do(ctx, c.client, step, report)
 }
 
@@ -122,14 +140,16 @@ func (c *Cluster) User(ctx context.Context) string {
 	return review.Status.UserInfo.Username
 }
 
-func (c *Cluster) unreachable(err error) error {
+func (c *Cluster) unreachable(err error) error { return unreachable(c.context, err) }
+
+func unreachable(context string, err error) error {
 	if err == nil || errors.As(err, new(format.Finding)) {
 		return err
 	}
 	cause, remedy := kube.Explain(err)
 	return format.Finding{
 		Subject: format.WholeCluster, Reason: format.Unreachable,
-		Message: format.OneLine("context " + c.context + ": " + cause), Remedy: remedy,
+		Message: format.OneLine("context " + context + ": " + cause), Remedy: remedy,
 	}
 }
 

@@ -2,6 +2,7 @@ package render
 
 import (
 	"flag"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -223,7 +224,7 @@ func TestPlaceholderErrors(t *testing.T) {
 		{"${upkeep.domain}", vars, "unknown placeholder ${upkeep.domain}; the nearest is ${upkeep.vars.domain}"},
 		{"${upkeep.vars.isuer}", vars, "unknown variable ${upkeep.vars.isuer}; the nearest is ${upkeep.vars.issuer}"},
 		{"${upkeep.vars.a}", Values{}, "unknown variable ${upkeep.vars.a}; no vars are set"},
-		{"${upkeep.node}", vars, "${upkeep.node} is only for drivers, and has no value in a component"},
+		{"${upkeep.node}", vars, "${upkeep.node} is only for node-command and node-job, and has no value here"},
 		{"${upkeep.version}", vars, "${upkeep.version} is used, but the component has no version"},
 		{"${upkeep.minor}", Values{Version: "7"}, "${upkeep.minor} is used, but version 7 does not begin with two numbers"},
 		{"${upkeep.kubernetes}", vars, "${upkeep.kubernetes} is used, but the cluster's Kubernetes version is not known yet"},
@@ -250,5 +251,13 @@ func TestPlaceholderErrors(t *testing.T) {
 		if got := mustRefuse(t, New(Options{}), repository(archive), web(vars)).Message; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
+	}
+}
+
+func TestSizeAloneIsANumber(t *testing.T) {
+	tree := repository(file("a.yaml", configMap("a")+"spec:\n  bare: ${upkeep.size}\n  quoted: '${upkeep.size}'\n  joined: 1${upkeep.size}\n  other: ${upkeep.vars.n}"))
+	out := mustRender(t, New(Options{}), tree, web(Values{Size: "3", Vars: map[string]string{"n": "3"}}))
+	if got, want := fmt.Sprintf("%#v", out.Objects[0].Object["spec"]), `map[string]interface {}{"bare":3, "joined":"13", "other":"3", "quoted":"3"}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -33,6 +33,9 @@ func Records(previous format.Status, lastEvent int, f Facts) []format.Record {
 	}
 
 	var records []format.Record
+	if r, ok := foreignHop(s, f); ok {
+		records, s = append(records, r), r.Status
+	}
 	for _, e := range journal.Events {
 		if e.Number <= lastEvent {
 			if len(previous.History) == 0 { // a damaged file is written afresh
@@ -56,6 +59,24 @@ func Records(previous format.Status, lastEvent int, f Facts) []format.Record {
 	}
 	records[len(records)-1].Status = final
 	return records
+}
+
+// foreignHop records a change of Kubernetes' version that was not upkeep's. The
+// journal knows nothing of it, so it has no number.
+func foreignHop(s format.Status, f Facts) (format.Record, bool) {
+	now := f.Now.UTC().Truncate(time.Second)
+	k, pools := versions(s, f, now)
+	_, open := f.Seen.Journal.Rollouts[format.ControlPlane]
+	if old := s.Kubernetes.Observed; old.IsZero() || old == k.Observed || open || slices.ContainsFunc(f.Seen.Journal.Events, func(e format.Event) bool {
+		return e.Number > s.LastEvent && e.Subject == format.ControlPlane && len(e.Findings) == 0
+	}) {
+		return format.Record{}, false
+	}
+	e := format.Event{Request: f.Request, Detail: "It was not upkeep that moved it.", Outcome: format.Outcome{
+		Subject: format.ControlPlane, From: s.Kubernetes.Observed, To: k.Observed, Result: format.Observed, Finished: now,
+	}}
+	s.Kubernetes, s.Pools, s.History = k, pools, remember(s.History, e.Outcome)
+	return format.Record{Status: s, Event: e, Headline: format.Move("Kubernetes", e.From, e.To) + " observed"}, true
 }
 
 // troubled records what keeps upkeep from the journal, so it has no number.
@@ -93,7 +114,7 @@ func gap(s format.Status, upTo int) format.Record {
 func advance(s format.Status, e format.Event, f Facts) format.Status {
 	s.ID, s.Revision, s.LastEvent, s.History = f.Seen.ID, f.Request.Revision, e.Number, remember(s.History, e.Outcome)
 	s.Phase, s.Summary, s.Next = format.PhaseUpgrading, e.Headline(), nil
-	name, _ := e.Subject.Component()
+	name, isComponent := e.Subject.Component()
 	c := s.Components[name]
 	if e.Healthy != nil {
 		c = c.With(*e.Healthy)
@@ -110,13 +131,17 @@ func advance(s format.Status, e format.Event, f Facts) format.Status {
 		c.Desired, c.Phase, c.Message = e.To, format.PhaseCurrent, ""
 	case format.Observed:
 		c.Phase, c.Message = format.PhaseCurrent, ""
-	case format.Failed, format.Blocked:
+	}
+	if len(e.Findings) > 0 {
 		c.Desired, c.Phase, c.Message = e.To, e.Findings[0].Reason.Phase(), ""
 	}
 	if len(s.Failures) > 0 {
 		s.Phase = s.Failures[0].Reason.Phase()
 	}
-	s.Conditions = conditions(s, availability(f), s.Phase == format.PhaseUpgrading, cmp.Or(e.Finished, e.Started))
+	s.Conditions = conditions(s, f, s.Phase == format.PhaseUpgrading, cmp.Or(e.Finished, e.Started))
+	if !isComponent {
+		return s
+	}
 
 	components := map[string]format.ComponentStatus{}
 	maps.Copy(components, s.Components)
@@ -129,6 +154,9 @@ func advance(s format.Status, e format.Event, f Facts) format.Status {
 
 // remember adds an outcome to a history, in place of its own start.
 func remember(history []format.Outcome, o format.Outcome) []format.Outcome {
+	if o.Subject.IsNode() {
+		return history // A pool's nodes would crowd out all else; git log has them.
+	}
 	history = slices.DeleteFunc(slices.Clone(history), func(h format.Outcome) bool { return h.Subject == o.Subject && h.Result == format.Started })
 	history = slices.Insert(history, 0, o)
 	return history[:min(len(history), historyLength)]

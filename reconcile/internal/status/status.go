@@ -6,11 +6,8 @@
 package status
 
 import (
-	"maps"
 	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
@@ -74,7 +71,7 @@ func Compose(previous format.Status, f Facts) format.Status {
 		s.Warnings = dated(f.Plan.Warnings, previous.Warnings, now)
 		s.Phase, s.Summary = summarize(f)
 	}
-	s.Conditions = conditions(s, availability(f), len(moving(f.Plan)) > 0, now)
+	s.Conditions = conditions(s, f, len(moving(f.Plan)) > 0, now)
 	return s
 }
 
@@ -99,12 +96,21 @@ func dated(findings, previous []format.Finding, now time.Time) []format.Finding 
 func versions(previous format.Status, f Facts, now time.Time) (format.KubernetesStatus, map[string]format.PoolStatus) {
 	controlPlane, kubelets := groupNodes(f.Cluster, f.Seen.Nodes)
 	k := format.KubernetesStatus{Observed: f.Seen.Kubernetes(), APIServers: f.Seen.APIServers, Kubelets: controlPlane, Since: now}
+	if k.Desired = f.Plan.Kubernetes.Desired; f.Cluster.Kubernetes.Distribution == format.OpenShift && len(f.Seen.Platform) > 0 {
+		k.Observed = f.Seen.Platform[0]
+	}
 	if old := previous.Kubernetes; old.Observed == k.Observed && !old.Since.IsZero() {
 		k.Since = old.Since
 	}
+	if hopped := f.Seen.Journal.Hopped; hopped.After(k.Since) {
+		k.Since = hopped // It was at that version earlier, but healthy only then.
+	}
 	pools := map[string]format.PoolStatus{}
 	for name, observed := range kubelets {
-		pool := format.PoolStatus{Observed: observed, Since: now}
+		pool := format.PoolStatus{Desired: f.Plan.Kubernetes.Pools[name], Observed: observed, Since: now}
+		if len(observed) == 0 {
+			pool.Driven = f.Seen.Journal.Driven[name]
+		}
 		if old := previous.Pools[name]; slices.Equal(old.Observed, observed) && !old.Since.IsZero() {
 			pool.Since = old.Since
 		}
@@ -115,30 +121,19 @@ func versions(previous format.Status, f Facts, now time.Time) (format.Kubernetes
 
 // groupNodes returns the kubelets' versions on the control plane and in each pool.
 func groupNodes(cluster format.Cluster, nodes []state.Node) ([]format.Version, map[string][]format.Version) {
-	const controlPlane = ""
-	groups := []format.Pool{{Selector: cluster.ControlPlane}}
-	if cluster.ControlPlane == "" {
-		groups = []format.Pool{{Selector: "node-role.kubernetes.io/control-plane"}, {Selector: "node-role.kubernetes.io/master"}}
-	}
-	found := map[string][]format.Version{}
-	for _, pool := range cluster.Pools {
-		found[pool.Name] = nil
-	}
-	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n state.Node) bool { return n.Kubelet.IsZero() })
-	for _, group := range slices.Concat(groups, cluster.Pools, []format.Pool{{Name: "unassigned"}}) {
-		selector, _ := labels.Parse(group.Selector) // checked when the file was read
-		nodes = slices.DeleteFunc(nodes, func(n state.Node) bool {
-			matches := selector.Matches(labels.Set(n.Labels))
-			if matches {
-				found[group.Name] = append(found[group.Name], n.Kubelet)
+	kubelets := func(pool format.Pool) (versions []format.Version) {
+		for _, n := range state.Select(nodes, pool.Nodes) {
+			if !n.Kubelet.IsZero() {
+				versions = append(versions, n.Kubelet)
 			}
-			return matches
-		})
+		}
+		return format.SortVersions(versions)
 	}
-	for name := range maps.Keys(found) {
-		found[name] = format.SortVersions(found[name])
+	pools := map[string][]format.Version{}
+	for _, pool := range cluster.Pools {
+		if versions := kubelets(pool); len(versions) > 0 || pool.Name != format.Unassigned {
+			pools[pool.Name] = versions
+		}
 	}
-	own := found[controlPlane]
-	delete(found, controlPlane)
-	return own, found
+	return kubelets(cluster.ControlPlane), pools
 }

@@ -27,6 +27,8 @@ type Shared struct {
 	Identity string
 	// Patience is how long a cluster may be unreachable before that is committed.
 	Patience time.Duration
+	// Allowed are the beginnings of the commands that drivers may run.
+	Allowed []string
 	// Chosen reports whether a cluster's labels make it this reconciler's.
 	Chosen func(format.Cluster) bool
 	Tell   func(format.Progress)
@@ -41,6 +43,7 @@ type Worker struct {
 	conn      *clusters.Cluster
 	context   string // the kubeconfig context of conn
 	vouched   string // the journal's commit, once it is known not to be ahead of ours
+	finished  string // the content of the tip that has had its superseded pass
 	awaySince time.Time
 	backoffs  map[format.Subject]backoff
 	lastWord  string
@@ -96,6 +99,8 @@ func (w *Worker) Serve(ctx context.Context) {
 		}
 		if sooner = nil; !w.awaySince.IsZero() && time.Since(w.awaySince) < 2*w.Patience {
 			sooner = time.After(w.Patience / 4) // so that it is recorded on time, whatever the schedule
+		} else if s.Next != nil && time.Until(s.Next.At) > 0 {
+			sooner = time.After(time.Until(s.Next.At))
 		}
 	}
 }
@@ -126,10 +131,13 @@ func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
 			w.conn = nil // The kubeconfig may have been mended by the next pass.
 		}
 		if p.superseded && ctx.Err() == nil {
+			w.finished = p.content
 			continue
 		}
 		previous, _ := w.Git.Tip().Status(w.name)
-		if err != nil {
+		if errors.Is(err, errMidHop) {
+			return previous, nil
+		} else if err != nil {
 			return previous, err
 		}
 		return status.Compose(previous, facts), nil

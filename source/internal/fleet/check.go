@@ -59,19 +59,22 @@ func checkAcceptances(d *strict.Decoder, accepted []format.Acceptance) {
 		at := d.At(path)
 		if a.Reason == "" {
 			d.Lacks(path, "the acceptance names no reason", "add the blocker's, such as reason: Conflict")
-		} else if !slices.Contains([]format.Reason{format.Conflict, format.Incompatible, format.UnsafePrune}, a.Reason) {
-			d.Fail(at, fmt.Sprintf("reason %q cannot be accepted", a.Reason), "use Conflict, Incompatible or UnsafePrune")
+		} else if !slices.Contains(format.Acceptable, a.Reason) {
+			d.Fail(at, fmt.Sprintf("reason %q cannot be accepted", a.Reason), fmt.Sprintf("use one of %v", format.Acceptable))
 		}
-		if name, ok := a.Subject.Component(); a.Subject != "" && (!ok || name == "") {
-			d.Fail(at, fmt.Sprintf("subject %q names no component", a.Subject), "write component/NAME")
+		if !a.Subject.Valid() && a.Subject != "" {
+			d.Fail(at, fmt.Sprintf("%q is not a subject", a.Subject), "write component/NAME, pool/NAME or control-plane")
 		}
-		if a.Reason == format.UnsafePrune && a.Version.IsZero() && a.Until == (format.Until{}) {
-			d.Lacks(path, "this acceptance of UnsafePrune would never end", "add version or until")
+		if slices.Contains([]format.Reason{format.UnsafePrune, format.Downgrade, format.Soaking}, a.Reason) && a.Version.IsZero() && a.Until == (format.Until{}) {
+			d.Lacks(path, fmt.Sprintf("this acceptance of %s would never end", a.Reason), "add version or until")
 		}
 	}
 }
 
 func checkComponent(d *strict.Decoder, path string, c format.Component) {
+	if c.Name == string(format.ControlPlane) {
+		d.Fail(d.At(path), "control-plane is the name of the control plane", "give the component another name")
+	}
 	if slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(c.Version.String())) {
 		d.Fail(d.At(path+".version"), fmt.Sprintf("%q would be the version of %s", c.Version, c.Name),
 			"write {enabled: false} to opt out, or nothing after the colon to run it without a version")
@@ -84,6 +87,14 @@ func checkComponent(d *strict.Decoder, path string, c format.Component) {
 	}
 	if c.Observe != nil && c.Path != "" {
 		d.Fail(d.At(path+".path"), c.Name+" is observed, so nothing is built from its path", "remove path or observe")
+	}
+	switch {
+	case len(c.Command) > 0 && (c.Observe == nil || c.Version.IsZero()):
+		d.Fail(d.At(path+".command"), "command moves an observed component to its version", "give "+c.Name+" both observe and a version, or remove command")
+	case len(c.Command) == 0 && (c.Dir != "" || len(c.Env) > 0):
+		d.Fail(d.At(path), "dir and env go with command", "add command, or remove them")
+	default:
+		checkCommand(d, path, format.Action{Command: c.Command, Dir: c.Dir, Env: c.Env})
 	}
 	for i, rule := range c.Health {
 		path := fmt.Sprintf("%s.health.%d", path, i)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,6 +28,8 @@ type Decoder struct {
 
 	positions map[string]Position
 	order     map[string]int
+	layers    map[string]int // which call of Decode last set each path
+	layer     int
 	spoilt    map[string]bool
 	values    int
 	gaveUp    bool
@@ -35,7 +38,7 @@ type Decoder struct {
 // Decode lays v over *target: mappings merge by key, lists and scalars replace,
 // and a key without a value changes nothing. The path prefixes those of [Decoder.At].
 func Decode[T any](d *Decoder, v Value, path string, target *T) {
-	if !v.Empty() {
+	if d.layer++; !v.Empty() {
 		d.note(path, v.At(), v)
 		d.decode(v, path, reflect.ValueOf(target).Elem())
 	}
@@ -51,20 +54,26 @@ func (d *Decoder) At(path string) Position {
 	}
 }
 
+// SetWithOrAfter reports whether a path was set, in the layer that last set
+// another or in a later one.
+func (d *Decoder) SetWithOrAfter(path, other string) bool {
+	return d.layers[path] > 0 && d.layers[path] >= d.layers[other]
+}
+
 // Order ranks paths by when they first appeared.
 func (d *Decoder) Order(path string) int { return d.order[path] }
 
 // note remembers where a path is set. A key without a value sets nothing.
 func (d *Decoder) note(path string, at Position, v Value) {
 	if d.positions == nil {
-		d.positions, d.order = map[string]Position{}, map[string]int{}
+		d.positions, d.order, d.layers = map[string]Position{}, map[string]int{}, map[string]int{}
 	}
 	_, seen := d.positions[path]
 	if !seen {
 		d.order[path] = len(d.order)
 	}
 	if !seen || !v.resolved().Empty() {
-		d.positions[path] = at
+		d.positions[path], d.layers[path] = at, d.layer
 	}
 }
 
@@ -94,7 +103,7 @@ func (d *Decoder) decode(v Value, path string, out reflect.Value) {
 	case kind == reflect.Map:
 		d.mapping(v, path, out)
 	case kind == reflect.Slice:
-		out.SetZero()
+		out.Set(reflect.MakeSlice(out.Type(), 0, 0))
 		d.extend(v, path, out)
 	default:
 		d.scalar(v, path, out)
@@ -119,10 +128,12 @@ func (d *Decoder) scalar(v Value, path string, out reflect.Value) bool {
 		err = target.UnmarshalText([]byte(strings.TrimSpace(v.node.Value)))
 	case *bool:
 		*target, err = parseBool(v.node.Value)
-	case *time.Duration:
-		if *target, err = time.ParseDuration(v.node.Value); err != nil || *target <= 0 {
-			err = fmt.Errorf("%q is not a length of time; write one such as 90s, 5m or 1h30m", v.node.Value)
+	case *int:
+		if *target, err = strconv.Atoi(v.node.Value); err != nil || *target < 0 {
+			err = fmt.Errorf("%q is not a count; write a whole number such as 2", v.node.Value)
 		}
+	case *time.Duration:
+		*target, err = parseDuration(v.node.Value)
 	default:
 		out.SetString(v.node.Value)
 	}
@@ -134,6 +145,20 @@ func (d *Decoder) scalar(v Value, path string, out reflect.Value) bool {
 		d.spoil(path, v.At(), label(path)+": "+cause, remedy)
 	}
 	return err == nil
+}
+
+// parseDuration also takes whole days, as in 7d.
+func parseDuration(text string) (time.Duration, error) {
+	length, err := time.ParseDuration(text)
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		length = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || length <= 0 {
+		return 0, fmt.Errorf("%q is not a length of time; write one such as 90s, 5m or 1h30m", text)
+	}
+	return length, nil
 }
 
 func parseBool(text string) (bool, error) {
