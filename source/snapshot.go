@@ -21,7 +21,7 @@ type Snapshot struct {
 	files fs.FS
 	root  string
 
-	loading sync.Once
+	loading sync.Mutex
 	loaded  *fleet.Fleet
 
 	// A working tree has none of these.

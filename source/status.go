@@ -12,6 +12,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/upkeep-sh/upkeep/source/format"
+	"github.com/upkeep-sh/upkeep/source/internal/files"
 	"github.com/upkeep-sh/upkeep/source/internal/trail"
 )
 
@@ -25,11 +26,13 @@ var (
 
 // Status reads a cluster's status file, in which any key may be missing. The
 // error is ErrNoStatus, or a [format.Finding] for a file that a newer upkeep
-// wrote and this one must leave alone.
+// wrote and this one must leave alone, or else the repository cannot be read.
 func (s *Snapshot) Status(cluster string) (format.Status, error) {
 	file, none := "status/"+cluster+".yaml", format.Status{Cluster: cluster}
 	data, err := s.statusFile(cluster)
-	if err != nil {
+	if files.Lost(err) {
+		return none, fmt.Errorf("read %s: %w", file, err)
+	} else if err != nil {
 		return none, ErrNoStatus
 	}
 	var status format.Status

@@ -26,7 +26,7 @@ type State struct {
 // State follows name. An absent path has a state too.
 func (t *Tree) State(name string) (State, error) {
 	real, _, err := resolve(t.tree, name, true)
-	if isReadError(err) {
+	if Lost(err) {
 		return State{}, err
 	}
 	if err != nil {
@@ -40,7 +40,7 @@ func (t *Tree) State(name string) (State, error) {
 func (t *Tree) Touches(name, folder string) bool {
 	seen := &lookups{store: t.tree}
 	real, _, err := resolve(seen, name, true)
-	return isReadError(err) || slices.Contains(seen.names, folder) ||
+	return Lost(err) || slices.Contains(seen.names, folder) ||
 		err == nil && (real == "." || strings.HasPrefix(folder, real+"/")) ||
 		// The folder's first file brings its parents into being.
 		errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(folder, seen.names[len(seen.names)-1]+"/")
@@ -59,7 +59,7 @@ func (l *lookups) lstat(name string) (fs.FileInfo, error) {
 // RealPath returns name with its symlinks followed, or as it is if it leads nowhere.
 func (t *Tree) RealPath(name string) (string, error) {
 	real, _, err := resolve(t.tree, name, true)
-	if isReadError(err) {
+	if Lost(err) {
 		return "", err
 	}
 	if err != nil {
@@ -74,7 +74,7 @@ func (t *Tree) DigestWithout(folder string) (objects.ID, error) {
 	at := "."
 	for element := range strings.SplitSeq(folder, "/") {
 		entries, err := t.tree.entries(at)
-		if isReadError(err) {
+		if Lost(err) {
 			return objects.ID{}, err
 		}
 		for _, e := range entries {
@@ -113,7 +113,7 @@ func (t *Tree) Diff(old *Tree, folder string) ([]Difference, error) {
 
 func (t *treeStore) collect(folder string, into map[string]objects.ID) error {
 	entries, err := t.entries(folder)
-	if isReadError(err) {
+	if Lost(err) {
 		return err
 	}
 	for _, e := range entries {

@@ -126,7 +126,8 @@ type ReadError struct{ cause error }
 // a file that is absent from the commit.
 func (e *ReadError) Error() string { return e.cause.Error() }
 
-func isReadError(err error) bool {
+// Lost reports whether err is a [ReadError].
+func Lost(err error) bool {
 	_, ok := errors.AsType[*ReadError](err)
 	return ok
 }

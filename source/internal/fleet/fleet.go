@@ -15,8 +15,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/upkeep-sh/upkeep/source/format"
+	gitfiles "github.com/upkeep-sh/upkeep/source/internal/files"
 	"github.com/upkeep-sh/upkeep/source/internal/strict"
 )
 
@@ -32,6 +34,22 @@ type Fleet struct {
 	faults   []strict.Fault
 	clusters map[string][]string // name → its files; more than one is a fault
 	parsed   sync.Map            // file → func() parsedFile
+	lost     atomic.Pointer[error]
+}
+
+// Lost returns the error, if Git's own data could not be read. That is no fault
+// of anyone's files, and nothing that this Fleet has said is then to be believed.
+func (f *Fleet) Lost() error {
+	if err := f.lost.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (f *Fleet) noteLoss(err error) {
+	if gitfiles.Lost(err) {
+		f.lost.Store(&err)
+	}
 }
 
 // Load reads upkeep.yaml and lists the clusters in the folder root of files.
@@ -86,7 +104,7 @@ func (f *Fleet) list(d *strict.Decoder) {
 		}
 		return nil
 	})
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if f.noteLoss(err); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		d.Fail(strict.Position{File: "clusters"}, err.Error(), "make the folder readable")
 	}
 }
@@ -116,7 +134,7 @@ func (f *Fleet) parse(file string) parsedFile {
 		return refuse("the file is larger than 1 MiB", "keep manifests and data under components/")
 	}
 	data, err := fs.ReadFile(f.files, name)
-	if errors.Is(err, fs.ErrNotExist) {
+	if f.noteLoss(err); errors.Is(err, fs.ErrNotExist) {
 		// Taken for an absent file, a broken link would drop the defaults, and their components with them.
 		if _, err := fs.ReadLink(f.files, name); err == nil {
 			return refuse("the file is a symbolic link that leads nowhere", "correct the link, or delete it")
