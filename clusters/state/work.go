@@ -134,6 +134,8 @@ type Rollout struct {
 	Lost bool `json:"lost,omitempty"`
 	// Size is the pool's size before it grew.
 	Size int `json:"size,omitempty"`
+	// Grown means that it has been asked to grow, and so has to shrink.
+	Grown bool `json:"grown,omitempty"`
 	// Nodes are the nodes in hand.
 	Nodes map[string]NodeProgress `json:"nodes,omitempty"`
 	// Served have had their control-plane phase, and Moved their kubelet phase.

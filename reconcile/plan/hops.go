@@ -91,14 +91,17 @@ func (j *journey) findHops() (hops []leg) {
 // lagging finds a part of the control plane that has not caught up with its API
 // servers. A patch matters only if no hop is to come, since any hop brings it along.
 func (j *journey) lagging() (oldest format.Version, found bool) {
-	versions := kubelets(j.movable(j.cluster.ControlPlane))
-	for _, s := range j.seen.Servers {
-		versions = append(versions, s.Version)
+	behind := func(v, here format.Version) bool {
+		return v.Minor() >= 0 && (v.Minor() < j.stops[0].Minor() || len(j.stops) == 1 && !v.Reaches(here, false))
 	}
-	for _, v := range format.SortVersions(versions) {
-		if v.Minor() >= 0 && (v.Minor() < j.stops[0].Minor() || len(j.stops) == 1 && !v.Reaches(j.here(), false)) {
-			return v, !j.back
+	versions := slices.DeleteFunc(kubelets(j.movable(j.cluster.ControlPlane)), func(v format.Version) bool { return !behind(v, j.here()) })
+	for _, s := range j.seen.Servers {
+		if behind(s.Version, j.here().Release()) { // An image's tag does not spell the vendor's suffix alike.
+			versions = append(versions, s.Version)
 		}
+	}
+	if len(versions) > 0 {
+		return format.SortVersions(versions)[0], !j.back
 	}
 	return oldest, false
 }

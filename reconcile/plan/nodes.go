@@ -30,6 +30,8 @@ func (d *driving) continueNodes() {
 			delete(r.Nodes, name) // Only a command could bring a replacement.
 		case n.Task == state.Drain && !begun && d.gate.pausedAt != "":
 			delete(r.Nodes, name)
+		case n.Task == state.Drain && !begun && i >= 0 && !d.seen.Nodes[i].Cordoned && d.othersOut(name):
+			delete(r.Nodes, name) // It is back in service, so taking it out again has to fit the budget.
 		case skipped && (n.Failed || !begun || n.Phase == state.KubeletPhase && n.Task != state.Drive):
 			delete(r.Nodes, name) // A driver that runs is not cut short, nor the wait for an API server.
 		case !n.Failed && (!r.Failed || n.Task != state.Drain || begun):
@@ -39,6 +41,13 @@ func (d *driving) continueNodes() {
 	if _, inHand := r.Nodes[d.undrained()]; d.undrained() != "" && !inHand && !r.Failed {
 		d.gate.failure = nil // No further try could ever lift it.
 	}
+}
+
+func (d *driving) othersOut(name string) bool {
+	return slices.ContainsFunc(d.journey.movable(d.r.Pool), func(n state.Node) bool {
+		_, inHand := d.r.Nodes[n.Name]
+		return n.Name != name && !inHand && preflight.Out(d.r.Pool, n)
+	})
 }
 
 // recheck looks at a drained node before its driver starts. Since the drain, and
@@ -117,10 +126,14 @@ func (d *driving) unserved(n state.Node) bool {
 	goal := state.Goal{Version: d.r.To, Back: d.r.Back, Servers: true}
 	if len(d.seen.Servers) > 0 {
 		goal.Node = n.Name
-		return goal.Unmet(state.Cluster{Control: d.seen.Control}) != ""
+		return d.runsOldServer(n.Name) || goal.Unmet(state.Cluster{Control: d.seen.Control}) != ""
 	}
 	// Without pods, one node's servers cannot be told from another's.
 	return len(d.r.Served) > 0 || goal.Unmet(state.Cluster{Control: d.seen.Control}) != ""
+}
+
+func (d *driving) runsOldServer(node string) bool {
+	return slices.ContainsFunc(d.seen.Servers, func(s state.Server) bool { return s.Node == node && !s.Version.Reaches(d.r.To.Release(), d.r.Back) })
 }
 
 func (d *driving) take(node state.Node, phase state.Phase, members []state.Node) {
@@ -147,7 +160,7 @@ func (d *driving) take(node state.Node, phase state.Phase, members []state.Node)
 
 func (d *driving) nodeTask(name string, n state.NodeProgress) Task {
 	r := d.r
-	t := d.newTask(format.NodeSubject(name), state.Work{Task: n.Task, Node: name, Phase: n.Phase, Goal: d.nodeGoal(name, n)}, n.Attempt)
+	t := d.newTask(format.NodeSubject(name), state.Work{Task: n.Task, Node: name, Phase: n.Phase, Goal: d.nodeGoal(name, n)}, n.Started, n.Attempt)
 	t.Retry = d.undrained() != "" && n.Task != state.Drive && !d.inHand(t.Subject, n.Task)
 	switch t.From = n.From; n.Task {
 	case state.Drain:

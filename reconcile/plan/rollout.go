@@ -22,8 +22,9 @@ type Closing struct {
 	// Result is Completed; RolledBack if it had moved nothing; or else Blocked.
 	Result format.Result
 	Nodes  []string
-	// Paused means that a pause ended it, and not a change of version.
-	Paused bool
+	// Paused means that a pause ended it, and not a change of version; Unsafe,
+	// that the cluster has changed so that it would break the skew policy.
+	Paused, Unsafe bool
 }
 
 // rollout is the record that would open for a leg.
@@ -51,6 +52,9 @@ func (j *journey) rewritten(subject format.Subject, r state.Rollout) (state.Roll
 	}
 	for _, pool := range append([]format.Pool{j.cluster.ControlPlane}, j.cluster.Pools...) {
 		if pool.Subject() == subject && pool.Driver == r.Pool.Driver {
+			if pool.Resize == nil && (r.Grown || j.seen.Journal.InHand[subject].Task == state.Grow) {
+				pool.Resize = r.Pool.Resize // It has to shrink again, whatever Git says now.
+			}
 			r.Pool, r.Vars = pool, j.varsAt(r.To)
 			return r, true
 		}
@@ -78,13 +82,15 @@ type driving struct {
 	// inputs are the rollout's as Git has them now, and paused is whether it pauses it.
 	inputs string
 	paused bool
+	// unsafe means that it must not go on as the cluster now is.
+	unsafe bool
 }
 
 // drive opens, carries on or closes the rollout of a leg.
 func (d *decision) drive(k *Kubernetes, l leg, v *verdict) {
 	r, open := d.seen.Journal.Rollouts[l.subject]
 	v.step.Blocked = len(v.blockers) > 0
-	if !d.seen.Live || !open && (!v.step.Ready() || d.Finishing) {
+	if !d.seen.Live || !open && (!v.step.Ready() || d.Finishing || !d.bears(l.pool, l.To)) {
 		return
 	}
 	if !open {
@@ -109,98 +115,6 @@ func (d *decision) drive(k *Kubernetes, l leg, v *verdict) {
 		delete(k.Closed, l.subject) // There was nothing to do after all.
 	} else if !over {
 		k.Rollouts[l.subject] = dr.r
-	}
-}
-
-// reconsider brings an open rollout into line with Git and with any retry, and
-// reports whether it is still to go on.
-func (d *driving) reconsider() bool {
-	r := &d.r
-	_, failureStands := d.seen.Journal.Failures[d.subject]
-	if r.Failed && !failureStands {
-		d.revive()
-	}
-	fresh, driven := d.journey.rewritten(d.subject, *r)
-	d.seal(d.subject, &fresh)
-	unmoved := !r.Pool.Driver.ByNode() && !d.moved()
-	d.inputs, d.paused = fresh.Inputs, driven && fresh.Pool.Paused || d.gate.pausedAt != ""
-	switch {
-	case r.Abandoned:
-		if r.Failed && driven && fresh.Inputs != r.Inputs { // The commit may mend the undoing.
-			r.Pool, r.Commit, r.Inputs = fresh.Pool, fresh.Commit, fresh.Inputs
-			d.revive()
-		}
-	case driven && fresh.Pool.Paused, d.gate.pausedAt != "" && unmoved && r.Pool.Driver == format.ManifestsDriver:
-	case driven && fresh.Inputs == r.Inputs:
-		return true
-	case driven && d.wanted():
-		if redo := unmoved && fresh.Recipe != r.Recipe; !redo || !d.inHand(d.subject, state.Drive) {
-			if *r = fresh; r.Failed || redo {
-				d.revive()
-			}
-			d.gate.failure = nil
-		}
-		return true
-	}
-	// What has begun to move finishes or fails first. A pool stops between nodes.
-	return !r.Failed && !r.Abandoned && d.moved() && (d.subject == format.ControlPlane || !r.Pool.Driver.ByNode())
-}
-
-// wanted reports whether the way that Git now asks for leads through the rollout's version.
-func (d *driving) wanted() bool {
-	if name, addon := d.subject.Component(); addon {
-		return d.byName[name] != nil && d.byName[name].Version == d.r.To
-	}
-	if i := slices.IndexFunc(d.journey.legs, func(l leg) bool { return l.subject == d.subject }); i >= 0 && d.journey.legs[i].To == d.r.To {
-		return true
-	}
-	return (d.subject == format.ControlPlane || len(d.journey.movable(d.r.Pool)) > 0) && d.goal().Unmet(d.seen) == ""
-}
-
-// moved reports whether the rollout has changed anything, or may have.
-func (d *driving) moved() bool {
-	r := d.r
-	if r.Pool.Driver.ByNode() {
-		return len(r.Served)+len(r.Moved) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(r.Nodes)), func(n state.NodeProgress) bool { return n.Task != state.Drain })
-	}
-	if r.Deadline.IsZero() && r.Attempt == 0 {
-		return false
-	}
-	versions := kubelets(d.journey.movable(r.Pool))
-	if name, addon := d.subject.Component(); addon {
-		versions = []format.Version{d.seen.Sightings[name].Version}
-	} else if d.subject == format.ControlPlane {
-		versions = d.journey.servers()
-	}
-	return slices.ContainsFunc(versions, func(v format.Version) bool { return v.Reaches(r.To, r.Back) })
-}
-
-// revive has what failed, or was asked wrongly, done again under a new name.
-func (d *driving) revive() {
-	r := &d.r
-	r.Attempt, r.Failed, r.Lost = r.Attempt+1, false, false
-	if r.Abandoned {
-		return
-	}
-	if !r.Pool.Driver.ByNode() && len(d.journey.members(r.Pool)) == 0 {
-		r.Size = 0 // It has been scaled to zero meanwhile.
-	}
-	if !r.Pool.Driver.ByNode() && (d.goal().Unmet(d.seen) != "" || d.empty()) {
-		r.Done, r.Deadline = slices.DeleteFunc(r.Done, func(t state.Task) bool { return t == state.Drive }), time.Time{}
-	} else if !r.Pool.Driver.ByNode() && !r.Deadline.IsZero() && !d.done(state.Drive) {
-		r.Done = append(r.Done, state.Drive) // Someone has finished it by hand.
-	}
-	if !d.done(state.Fill) {
-		r.Done = slices.DeleteFunc(r.Done, func(t state.Task) bool { return t == state.Grow })
-	}
-	for name, n := range r.Nodes {
-		if n.Failed {
-			n.Attempt, n.Failed, n.Lost = n.Attempt+1, false, false
-			if n.Task == state.Arrive && d.nodeGoal(name, n).Unmet(d.seen) != "" {
-				n.Task = state.Drive
-			}
-			r.Nodes[name] = n
-		}
 	}
 }
 
@@ -272,7 +186,7 @@ func (d *driving) windDown() (over bool) {
 	// A request that the very next leg overwrites need not be taken back first.
 	superseded := len(legs) > 0 && legs[0].subject == d.subject && legs[0].pool.Driver == r.Pool.Driver && !d.paused && len(d.journey.blockers) == 0
 	withdraws := r.Pool.Driver == format.ManifestsDriver && len(r.Asked.Objects) > 0 && !moved && !superseded && !d.done(state.Withdraw) && !r.From.IsZero()
-	if withdraws || d.done(state.Grow) && !d.done(state.Shrink) {
+	if withdraws || r.Grown && !d.done(state.Shrink) {
 		if failure, failed := d.seen.Journal.Failures[d.subject]; r.Abandoned && r.Failed && failed { // Undoing has failed too.
 			d.gate.failure = &failure.Finding
 			return false
@@ -291,11 +205,11 @@ func (d *driving) windDown() (over bool) {
 
 // close ends the rollout, once a pool that has grown has shrunk again.
 func (d *driving) close(result format.Result) (over bool) {
-	if d.done(state.Grow) && !d.done(state.Shrink) {
+	if d.r.Grown && !d.done(state.Shrink) {
 		d.add(state.Shrink, state.Goal{}, false)
 		return false
 	}
-	closing := Closing{result, slices.Concat(d.r.Served, d.r.Moved), d.paused}
+	closing := Closing{result, slices.Concat(d.r.Served, d.r.Moved), d.paused, d.unsafe}
 	if _, addon := d.subject.Component(); !d.r.Pool.Driver.ByNode() && !addon && result != format.RolledBack {
 		for _, n := range d.journey.movable(d.r.Pool) {
 			if n.Kubelet.Reaches(d.r.To, d.r.Back) {

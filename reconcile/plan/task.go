@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -23,7 +24,7 @@ func (d *driving) add(task state.Task, goal state.Goal, gated bool) {
 	if gated && !d.open() && !d.inHand(d.subject, task) {
 		return
 	}
-	t := d.newTask(d.subject, state.Work{Task: task, Goal: goal}, d.r.Attempt)
+	t := d.newTask(d.subject, state.Work{Task: task, Goal: goal}, d.r.Started, d.r.Attempt)
 	switch task {
 	case state.Grow:
 		t.Errand.Size = strconv.Itoa(d.r.Size + d.r.Pool.Surge)
@@ -35,10 +36,10 @@ func (d *driving) add(task state.Task, goal state.Goal, gated bool) {
 	d.k.Tasks = append(d.k.Tasks, t)
 }
 
-func (d *driving) newTask(subject format.Subject, work state.Work, attempt int) Task {
+func (d *driving) newTask(subject format.Subject, work state.Work, started time.Time, attempt int) Task {
 	r := d.r
 	work.Of, work.Timeout = d.subject, r.Pool.Timeout
-	work.ID = digest(fmt.Sprint(d.seen.ID, d.subject, r.To, r.Started.UnixMilli(), work.Task, work.Node, work.Phase, attempt))[:16]
+	work.ID = digest(fmt.Sprint(d.seen.ID, d.subject, r.To, r.Started.UnixMilli(), work.Task, work.Node, work.Phase, started.UnixMilli(), attempt))[:16]
 	t := Task{Step: Step{Step: state.Step{
 		Subject: subject, Action: state.Upgrade, From: r.From, To: state.Target{Version: r.To}, Inputs: work.ID, Work: &work,
 	}}}

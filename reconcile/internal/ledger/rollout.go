@@ -72,6 +72,8 @@ func (d *Draft) close(subject format.Subject, how plan.Closing, request func(for
 	why := "Git no longer asks for it"
 	if how.Paused {
 		why = "it is paused"
+	} else if how.Unsafe {
+		why = "it would no longer be within the skew policy"
 	}
 	// What is called off is put down to whoever did that.
 	_, addon := subject.Component()
@@ -157,7 +159,7 @@ func (d *Draft) endTask(work state.Work, result state.Result) {
 		case result.Failure != nil:
 			d.failTask(work, *result.Failure, r, n)
 		case work.Node == "":
-			r.Done, r.Lost = append(r.Done, work.Task), false
+			r.Done, r.Lost, r.Grown = append(r.Done, work.Task), false, r.Grown || work.Task == state.Grow
 		case work.Task == state.Drain:
 			n.Task = state.Drive
 			d.recovered(work)

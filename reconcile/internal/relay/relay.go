@@ -190,6 +190,8 @@ func (r *Relay) Flush(ctx context.Context) error {
 			previous, err := tip.Status(name)
 			if errors.As(err, new(format.Finding)) {
 				continue // a newer upkeep's file
+			} else if err != nil && !errors.Is(err, source.ErrNoStatus) {
+				return nil, err
 			}
 			lastEvent, err := tip.LastEvent(name)
 			if err != nil {

@@ -78,6 +78,9 @@ func (p *pass) configure(tip *source.Snapshot) error {
 		return nil
 	}
 	cluster, exists := tip.Cluster(p.name)
+	if len(cluster.Faults) > 0 && cluster.Faults[0].Reason == format.SourceUnavailable {
+		return errors.New(cluster.Faults[0].Error()) // No finding: it says nothing of the cluster.
+	}
 	ours := exists && p.Chosen(cluster)
 	if p.superseded = p.survey != nil && (!ours || len(cluster.Faults) > 0 || cluster.Context != p.context); p.superseded {
 		return nil

@@ -70,10 +70,10 @@ func newPass(w *Worker) *pass {
 }
 
 // run takes turns until nothing runs and nothing can start.
-func (p *pass) run(ctx context.Context) (status.Facts, error) {
+func (p *pass) run(ctx context.Context) (_ status.Facts, err error) {
+	defer p.contain(ctx, &err)
 	poll := time.NewTicker(relay.Interval / 3)
 	defer poll.Stop()
-	var err error
 	for stumbles := 0; ctx.Err() == nil; {
 		var again bool
 		if again, err = p.turn(ctx); err != nil {
@@ -272,54 +272,4 @@ func (p *pass) wait(ctx context.Context, poll <-chan time.Time) {
 		}
 		return
 	}
-}
-
-// close stops what still runs, leaving it in hand for a successor, and frees the Lease.
-func (p *pass) close(ctx context.Context) {
-	if p.survey == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
-	defer cancel()
-	if len(p.running)+len(p.ended) > 0 {
-		unfinished := maps.Clone(p.running)
-		p.interrupt(func(*activity) bool { return true })
-		for len(p.running) > 0 {
-			p.collect(<-p.results)
-		}
-		p.running = unfinished
-		// Should this fail, the successor finds the steps in hand and ends them.
-		_ = p.write(ctx, p.draft(0))
-		p.decide(p.survey.Seen.Journal)
-	}
-	p.conn.Unlock(ctx)
-}
-
-func (p *pass) submit() {
-	facts, _ := p.facts(nil)
-	p.Git.Submit(facts)
-}
-
-// facts sums the pass up, given the error that ended it.
-func (p *pass) facts(err error) (status.Facts, error) {
-	facts := status.Facts{Cluster: p.cluster, Request: p.revision, Now: time.Now()}
-	var (
-		findings trouble
-		finding  format.Finding
-	)
-	switch {
-	case errors.As(err, &findings):
-		facts.Trouble = findings
-	case errors.As(err, &finding):
-		facts.Trouble = []format.Finding{finding}
-	case err != nil:
-		return facts, err
-	case p.survey == nil:
-		return facts, errStopped
-	default:
-		// The relay reads these later, while the pass goes on changing its own.
-		facts.Seen, facts.Plan = p.survey.Seen, p.plan
-		facts.Seen.Inventories, facts.Seen.Inspection = maps.Clone(facts.Seen.Inventories), state.Inspection{}
-	}
-	return facts, nil
 }
