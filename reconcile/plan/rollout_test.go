@@ -104,3 +104,28 @@ func TestAnOpenRolloutFollowsTheClusterAndGit(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyWhatAHopReplacesMayBeUnwell(t *testing.T) {
+	failed := func(name string) func(*voyage) {
+		return func(v *voyage) {
+			unwell(name)(v.world)
+			for _, step := range v.plan().Steps {
+				if step.Action == state.Await {
+					v.Journal.Failures = map[format.Subject]state.Failure{step.Subject: {
+						Inputs: step.Inputs, Finding: format.Finding{Reason: format.Unhealthy, Message: "ImagePullBackOff"},
+					}}
+				}
+			}
+		}
+	}
+	checkTrips(t, []trip{
+		{name: "kube-proxy, whose image has gone", site: from("1.34.0", "1.34.3").runs(proxy("1.34.0")), also: failed("kube-proxy"), want: `
+			* control-plane 1.34.0 -> 1.34.3
+			kube-proxy 1.34.0 -> 1.34.3
+			Unhealthy: ImagePullBackOff`},
+		{name: "but no other", site: from("1.34.0", "1.34.3").runs(part{name: "web", runs: "1", wants: "1"}), also: failed("web"), want: `
+			control-plane 1.34.0 -> 1.34.3
+			ClusterUnhealthy: Kubernetes is not upgraded while a component is unwell: web
+			Unhealthy: ImagePullBackOff`},
+	})
+}
