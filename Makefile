@@ -26,6 +26,8 @@ test-all: $(TOOLS)/bin/kustomize
 e2e-kubeadm:
 	UPKEEP_LAB=1 go test -count=1 -v -timeout 120m ./fixtures/lab
 
+# The linter's shared cache would replay findings under another checkout's paths.
+lint: export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
 lint: $(TOOLS)/bin/golangci-lint
 	@files=$$(gofmt -l cmd clusters fixtures reconcile render source); test -z "$$files" || { echo "run gofmt -w on: $$files"; exit 1; }
 	go vet ./...
