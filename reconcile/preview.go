@@ -20,27 +20,40 @@ import (
 // A Forecast is what the loop would do in one cluster.
 type Forecast struct {
 	Name string
+	// File is the cluster's, from the top of the repository.
+	File string
+	// Plan has, given a base, only the blockers that the change brings.
 	Plan plan.Plan
+	// Inherited are the blockers that the base has too.
+	Inherited []format.Finding
+	Impact    plan.Impact
 }
 
-// Preview decides as the loop would, from the files alone. With live it asks the
-// clusters instead of their status files, and still writes nothing.
-func Preview(ctx context.Context, o Options, live bool) ([]Forecast, error) {
+// A Question says what [Preview] is to compare.
+type Question struct {
+	// Live asks the clusters instead of their status files.
+	Live bool
+	// Base is a branch, tag or commit. Clusters that have not changed since are left out.
+	Base string
+}
+
+// Preview decides as the loop would, and writes nothing.
+func Preview(ctx context.Context, o Options, q Question) ([]Forecast, error) {
 	snapshot, names, err := read(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	surveyor := survey.Surveyor{Renderer: o.renderer()}
+	surveyor := o.surveyor(nil)
 	forecasts := make([]Forecast, len(names))
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i, name := range names {
 		group.Go(func() error {
-			p, err := preview(ctx, surveyor, snapshot, name, o, live)
+			p, err := preview(ctx, surveyor, snapshot, name, o, q.Live)
 			if finding := (format.Finding{}); errors.As(err, &finding) {
 				p, err = plan.Plan{Blockers: []format.Finding{finding}}, nil
 			}
-			forecasts[i] = Forecast{name, p}
+			forecasts[i] = Forecast{Name: name, Plan: p}
 			return err
 		})
 	}
@@ -144,7 +157,8 @@ func Render(ctx context.Context, o Options, name, component string) ([]*unstruct
 		}
 	}
 	recorded, _ := snapshot.Status(name) // Without one, only ${upkeep.kubernetes} is missing.
-	s, err := survey.Surveyor{Renderer: o.renderer()}.Files(ctx, snapshot, cluster, plan.Recall(recorded))
+	o.ImageCheck = false
+	s, err := o.surveyor(nil).Files(ctx, snapshot, cluster, plan.Recall(recorded))
 	if err != nil {
 		return nil, nil, err
 	}

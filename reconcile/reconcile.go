@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"github.com/upkeep-sh/upkeep/reconcile/internal/registry"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/worker"
@@ -37,6 +38,8 @@ type Options struct {
 	// Kubeconfig is a file; empty means $KUBECONFIG, then ~/.kube/config.
 	Kubeconfig       string
 	AllowRemoteBases bool
+	// ImageCheck has registries asked whether images exist.
+	ImageCheck bool
 	// AllowedCommands are the words that a driver's command may begin with.
 	AllowedCommands []string
 	// MaxStaleness is how long Git may be away before nothing new starts.
@@ -51,8 +54,12 @@ func (o Options) tell(news format.Progress) {
 	}
 }
 
-func (o Options) renderer() *render.Renderer {
-	return render.New(render.Options{AllowRemoteBases: o.AllowRemoteBases, CacheDir: o.Source.StateDir})
+func (o Options) surveyor(at func(commit string) (*source.Snapshot, error)) survey.Surveyor {
+	s := survey.Surveyor{Renderer: render.New(render.Options{AllowRemoteBases: o.AllowRemoteBases, CacheDir: o.Source.StateDir}), At: at}
+	if o.ImageCheck {
+		s.Registries = registry.New(o.Source.StateDir)
+	}
+	return s
 }
 
 // A Report is how a pass over the fleet ended.
@@ -179,7 +186,7 @@ func open(ctx context.Context, o Options) (*loop, []string, error) {
 	host, _ := os.Hostname()
 	selector, _ := labels.Parse(o.Selector) // checked by choose
 	shared := &worker.Shared{
-		Git: git, Surveyor: survey.Surveyor{Renderer: o.renderer(), At: git.At},
+		Git: git, Surveyor: o.surveyor(git.At),
 		Kubeconfig: o.Kubeconfig, Allowed: o.AllowedCommands, Identity: host + "-" + rand.String(6), Tell: o.tell,
 		Chosen: func(cluster format.Cluster) bool { return selects(selector, cluster) },
 	}

@@ -38,6 +38,9 @@ type Cluster struct {
 	Inspection
 	// Unclaimed has the live images of components that upkeep has yet to apply.
 	Unclaimed map[string][]string
+	Images    Images
+	// Calls are read only where a hop lies ahead.
+	Calls Calls
 	// Since is when the control plane was first seen at its version.
 	Since time.Time
 }

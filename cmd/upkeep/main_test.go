@@ -22,6 +22,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", t.TempDir())
 			env.Setenv("TZ", "UTC")
+			env.Setenv("UPKEEP_IMAGE_CHECK", "false") // No test may ask a real registry.
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},

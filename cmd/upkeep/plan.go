@@ -22,7 +22,7 @@ them. It changes nothing, and exits 1 if anything is blocked.`,
   upkeep plan -o json | jq '.clusters[].blockers'`,
 		ValidArgsFunction: a.completeClusters,
 		RunE: func(cmd *cobra.Command, clusters []string) error {
-			forecasts, err := reconcile.Preview(cmd.Context(), a.on(clusters), live)
+			forecasts, err := reconcile.Preview(cmd.Context(), a.on(clusters), reconcile.Question{Live: live})
 			if err != nil {
 				return err
 			}

@@ -76,6 +76,7 @@ status could not be pushed; 2, nothing could be done.`,
 	flags.StringVarP(&a.options.Selector, "selector", "l", "", "only clusters with these `labels`, such as region=eu")
 	flags.StringVarP(&a.output, "output", "o", "text", "the `format` of results: text or json")
 	flags.BoolVar(&a.options.AllowRemoteBases, "allow-remote-bases", false, "let kustomizations fetch URLs")
+	flags.BoolVar(&a.options.ImageCheck, "image-check", true, "ask registries whether images exist")
 	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
 	for _, name := range []string{"branch", "selector"} {
 		_ = root.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
@@ -85,6 +86,7 @@ status could not be pushed; 2, nothing could be done.`,
 	})
 
 	root.AddCommand(a.reconcileCommand(), a.runCommand(), a.planCommand(), a.renderCommand(), a.statusCommand(),
+		a.bumpCommand(), a.initCommand(),
 		a.retryCommand(), a.demoCommand(), a.versionCommand())
 	root.SetOut(a.stdout) // The completion command takes its writer when it is made.
 	root.SetErr(a.stderr)

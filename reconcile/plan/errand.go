@@ -3,6 +3,8 @@ package plan
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/plan/internal/preflight"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -33,13 +35,17 @@ type ErrandKey struct {
 	Subject format.Subject
 	Task    state.Task
 	Version format.Version
+	// Slot is that of a component's stop.
+	Slot int
 }
 
 // A Trial is what came of filling an errand in ahead of time.
 type Trial struct {
 	Run state.Run
 	// Source is a digest of the files that went into it.
-	Source  string
+	Source string
+	// Objects are those of a component's later stop.
+	Objects []*unstructured.Unstructured
 	Failure *format.Finding
 	// Disputes name the fields that it sets and another tool declares.
 	Disputes []string
@@ -55,8 +61,8 @@ func (t Trial) Refusal(subject format.Subject, allowed []string) *format.Finding
 
 // Errands returns all that the way ahead will have to render or run, with a
 // stand-in for each node and size, so that a fault shows before the first step.
-func Errands(cluster format.Cluster, seen state.Cluster, now time.Time) []Errand {
-	j := newJourney(cluster, seen, now)
+func (w *Wanted) Errands(seen state.Cluster, now time.Time) []Errand {
+	j := newJourney(w.cluster, seen, now)
 	var all []Errand
 	listed := map[ErrandKey]bool{}
 	add := func(subject format.Subject, r state.Rollout) {
@@ -79,24 +85,50 @@ func Errands(cluster format.Cluster, seen state.Cluster, now time.Time) []Errand
 	for _, l := range j.legs {
 		add(l.subject, j.rollout(l))
 	}
-	for _, c := range Route(cluster, seen, now) {
-		subject := format.ComponentSubject(c.Name)
+	for _, c := range w.components {
 		if len(c.Command) > 0 {
-			add(subject, j.rollout(j.addonLeg(c, format.Version{})))
+			add(format.ComponentSubject(c.Name), j.rollout(j.addonLeg(c.Component.Component, format.Version{})))
 		}
-		for _, move := range j.addons[c.Name] {
-			// A stop without a patch has no version to render yet.
-			if c.Observe == nil && move.To != c.Version && (move.To.HasPatch() || !j.tracks(c.Name)) {
-				all = append(all, Errand{ErrandKey: ErrandKey{Subject: subject, Version: move.To}, Component: &c, Kubernetes: j.kubernetesAt(move.Slot)})
-			}
+		if c.Observe == nil {
+			all = append(all, j.stopsOf(c)...)
 		}
 	}
 	return all
 }
 
+// stopsOf lists a component's renders after the one in hand: one for each of
+// its moves, and one for each hop if it depends on the Kubernetes version.
+func (j *journey) stopsOf(c *component) (stops []Errand) {
+	version, moves := c.Version, j.addons[c.Name]
+	if len(moves) > 0 {
+		version = moves[0].From
+	}
+	for slot := range j.stops {
+		add := func() {
+			// A stop without a patch has no version to render yet.
+			unknown := !version.HasPatch() && j.tracks(c.Name) || !j.kubernetesAt(slot).HasPatch() && c.usesKubernetes
+			if !unknown && (version != c.Version || slot > 0 && c.usesKubernetes) {
+				key := ErrandKey{Subject: format.ComponentSubject(c.Name), Version: version, Slot: slot}
+				stops = append(stops, Errand{ErrandKey: key, Component: &c.Component.Component, Kubernetes: j.kubernetesAt(slot)})
+			}
+		}
+		moved := false
+		for _, move := range moves {
+			if move.Slot == slot {
+				version, moved = move.To, true
+				add()
+			}
+		}
+		if !moved && slot > 0 && c.usesKubernetes && (len(moves) == 0 || moves[0].Slot < slot) {
+			add()
+		}
+	}
+	return stops
+}
+
 // errand returns what a task of a rollout runs, if it runs anything.
 func errand(subject format.Subject, r state.Rollout, task state.Task) (Errand, bool) {
-	e := Errand{ErrandKey: ErrandKey{subject, task, r.To}, Commit: r.Commit, Kubernetes: r.Kubernetes, Vars: r.Vars, Pool: r.Pool.Name}
+	e := Errand{ErrandKey: ErrandKey{Subject: subject, Task: task, Version: r.To}, Commit: r.Commit, Kubernetes: r.Kubernetes, Vars: r.Vars, Pool: r.Pool.Name}
 	switch pool := r.Pool; {
 	case task == state.Before && pool.Before != nil:
 		e.Action, e.Job = *pool.Before, pool.Before.Path != ""

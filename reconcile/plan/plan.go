@@ -24,7 +24,7 @@ type Plan struct {
 	// Failures are those of earlier steps that still stand.
 	Failures []format.Finding
 	Warnings []format.Finding
-	// Unchecked are the blockers that cannot be ruled out without the cluster.
+	// Unchecked are the findings that could not be ruled out, as without the cluster.
 	Unchecked []format.Reason
 	Next      *format.Next
 	// Components includes those that are yet to be removed.
@@ -83,19 +83,14 @@ type Moment struct {
 func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 	d := newDecision(w, seen, at)
 	var p Plan
-	if !seen.Live {
-		p.Unchecked = []format.Reason{format.Conflict, format.UnsafePrune}
-		if seen.Kubernetes().IsZero() && slices.ContainsFunc(w.components, func(c *component) bool { return len(c.Versions) > 0 }) {
-			p.Unchecked = append(p.Unchecked, format.Incompatible)
-		}
-	}
-	p.Unchecked = slices.Compact(slices.Sorted(slices.Values(append(p.Unchecked, d.preflight()...))))
+	d.preflight()
 	ordered := d.inOrder()
 	legs := d.upgrade(&p, ordered)
 	d.driveAddons(&p.Kubernetes)
 	d.uncordon(&p.Kubernetes)
 
 	p.Components, p.Warnings = map[string]Standing{}, d.journey.warnings
+	p.Unchecked = slices.Compact(slices.Sorted(slices.Values(d.unchecked)))
 	for _, v := range ordered {
 		p.Components[v.name] = d.standing(v)
 		p.Blockers = append(p.Blockers, v.blockers...)
@@ -135,8 +130,9 @@ type decision struct {
 	seen    state.Cluster
 	journey *journey
 	// listed has every inventory's entries for an object.
-	listed   map[state.Ref][]listing
-	verdicts map[string]*verdict
+	listed    map[state.Ref][]listing
+	verdicts  map[string]*verdict
+	unchecked []format.Reason
 }
 
 type listing struct {

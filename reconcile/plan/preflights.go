@@ -8,14 +8,47 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// preflight adds the blockers of the whole way ahead to the journey, and returns
-// the reasons that it could not check.
-func (d *decision) preflight() (unchecked []format.Reason) {
+// preflight runs every check over the whole way ahead, so that all that is
+// wrong is reported together.
+func (d *decision) preflight() {
+	if !d.seen.Live {
+		d.uncheck(format.Conflict, format.UnsafePrune)
+		if d.seen.Kubernetes().IsZero() && slices.ContainsFunc(d.components, func(c *component) bool { return len(c.Versions) > 0 }) {
+			d.uncheck(format.Incompatible)
+		}
+	}
+	d.checkErrands()
+	d.checkAPIs()
+	d.checkCalls()
+	d.checkImages()
+	d.checkPins()
+	d.checkEffects()
+	d.checkLegs()
+}
+
+// refuse holds a component's step back, unless a reviewer has accepted the finding.
+func (d *decision) refuse(v *verdict, f format.Finding) {
+	f.Remedy += "; or " + d.toAccept(f.Reason, v.step)
+	v.blockers = append(v.blockers, f)
+	d.accept(v)
+}
+
+func (d *decision) warn(findings ...format.Finding) {
+	for _, f := range findings {
+		if !slices.Contains(d.journey.warnings, f) {
+			d.journey.warnings = append(d.journey.warnings, f)
+		}
+	}
+}
+
+func (d *decision) uncheck(reasons ...format.Reason) { d.unchecked = append(d.unchecked, reasons...) }
+
+func (d *decision) checkErrands() {
 	j := d.journey
 	for _, key := range d.errands {
 		blockers, skipped := d.checkErrand(key)
 		if skipped {
-			unchecked = append(unchecked, format.CommandNotAllowed)
+			d.uncheck(format.CommandNotAllowed)
 		}
 		if v := d.verdicts[key.Subject.Short()]; v != nil && key.Task == state.Drive {
 			if v.step != nil && v.step.Action == state.Upgrade {
@@ -25,14 +58,17 @@ func (d *decision) preflight() (unchecked []format.Reason) {
 		}
 		j.blockers = append(j.blockers, slices.DeleteFunc(blockers, func(f format.Finding) bool { return slices.Contains(j.blockers, f) })...)
 	}
+}
 
+func (d *decision) checkLegs() {
+	j := d.journey
 	driven := slices.DeleteFunc(slices.Clone(j.legs), func(l leg) bool { return l.pool.Driver == format.External })
 	switch {
 	case len(driven) == 0:
 	case !d.seen.Live:
-		unchecked = append(unchecked, format.ClusterUnhealthy)
+		d.uncheck(format.ClusterUnhealthy)
 		if slices.ContainsFunc(driven, func(l leg) bool { return l.pool.Driver.ByNode() }) {
-			unchecked = append(unchecked, format.DrainBlocked, format.NoCapacity)
+			d.uncheck(format.DrainBlocked, format.NoCapacity)
 		}
 	case d.disrupting():
 		// What is unwell or crowded now may be upkeep's own doing, but a warning tells why a drain waits.
@@ -47,7 +83,6 @@ func (d *decision) preflight() (unchecked []format.Reason) {
 			d.checkHealth(j.legs[0])
 		}
 	}
-	return unchecked
 }
 
 func (d *decision) checkErrand(key ErrandKey) (blockers []format.Finding, unchecked bool) {
@@ -109,7 +144,7 @@ func (d *decision) checkDrains(l leg) (drained []state.Node, blockers []format.F
 	j := d.journey
 	drained = slices.DeleteFunc(j.movable(l.pool), func(n state.Node) bool { return n.Kubelet.Reaches(l.To, l.back) })
 	blockers, warnings := preflight.Drain(l.pool, drained, d.seen.Workloads)
-	j.warnings = append(j.warnings, slices.DeleteFunc(warnings, func(f format.Finding) bool { return slices.Contains(j.warnings, f) })...)
+	d.warn(warnings...)
 	return drained, blockers
 }
 

@@ -64,10 +64,10 @@ func (j *journey) rewritten(subject format.Subject, r state.Rollout) (state.Roll
 
 // seal gives a rollout its digests: of what its driver does, and of all that Git says about it.
 func (d *decision) seal(subject format.Subject, r *state.Rollout) {
-	source := func(task state.Task) string { return d.trials[ErrandKey{subject, task, r.To}].Source }
-	r.Recipe = digest([]string{source(state.Drive), digest(d.trials[ErrandKey{subject, state.Drive, r.To}].Run)})
+	trial := func(task state.Task) Trial { return d.trials[ErrandKey{Subject: subject, Task: task, Version: r.To}] }
+	r.Recipe = digest([]string{trial(state.Drive).Source, digest(trial(state.Drive).Run)})
 	goal := cmp.Or(d.journey.configured(subject.Short()).Version, d.journey.goals[r.Pool.Name], d.journey.target)
-	r.Inputs = digest([]string{r.Recipe, source(state.Before), source(state.Grow), digest(r.Pool), digest(r.Vars), goal.String(), digest(d.cluster.Kubernetes.Releases)})
+	r.Inputs = digest([]string{r.Recipe, trial(state.Before).Source, trial(state.Grow).Source, digest(r.Pool), digest(r.Vars), goal.String(), digest(d.cluster.Kubernetes.Releases)})
 	r.Commit = d.Commit
 }
 

@@ -45,6 +45,10 @@ type Wanted struct {
 	// errands are those of the way ahead, in order, and trials what came of them.
 	errands []ErrandKey
 	trials  map[ErrandKey]Trial
+	scopes  scopes
+	// former has what ran before, for the components that change or leave.
+	former map[string]*component
+	pins   pins
 }
 
 type claim struct {
@@ -62,14 +66,30 @@ type component struct {
 	needs          []need
 	// before has every component that comes earlier, directly or not.
 	before map[string]bool
+	// ahead are its later renders on the way to another Kubernetes, in order.
+	ahead []stop
+}
+
+// A stop is a component as it is applied under the Kubernetes of a slot.
+type stop struct {
+	*component
+	slot int
+}
+
+// last is the component as it is at the end of the way.
+func (c *component) last() *component {
+	if len(c.ahead) == 0 {
+		return c
+	}
+	return c.ahead[len(c.ahead)-1].component
 }
 
 // Prepare gives each rendered object its identity, and the components their order.
 func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted {
 	w := &Wanted{cluster: cluster, byName: map[string]*component{}, claims: map[state.Ref][]claim{}}
-	scopes := newScopes(builds, seen)
+	w.scopes, w.former, w.trials = newScopes(builds, seen), map[string]*component{}, map[ErrandKey]Trial{}
 	for _, b := range builds {
-		c := newComponent(b, scopes)
+		c := newComponent(b, w.scopes)
 		w.components = append(w.components, c)
 		w.byName[c.Name] = c
 		if b.Failure != nil || b.Skipped {
@@ -83,13 +103,19 @@ func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted
 	return w
 }
 
-// Tried adds what came of one of the [Errands].
-func (w *Wanted) Tried(key ErrandKey, trial Trial) {
-	if w.trials == nil {
-		w.trials = map[ErrandKey]Trial{}
+// Tried adds what came of one of the [Wanted.Errands].
+func (w *Wanted) Tried(e Errand, trial Trial) {
+	w.errands, w.trials[e.ErrandKey] = append(w.errands, e.ErrandKey), trial
+	if e.Component != nil && trial.Failure == nil {
+		b := Build{Component: *e.Component, Objects: trial.Objects, Source: trial.Source}
+		b.Version = e.Version
+		c := w.byName[b.Name]
+		c.ahead = append(c.ahead, stop{newComponent(b, w.scopes), e.Slot})
 	}
-	w.errands, w.trials[key] = append(w.errands, key), trial
 }
+
+// Ran adds what a component rendered before the change that is now asked of it.
+func (w *Wanted) Ran(b Build) { w.former[b.Name] = newComponent(b, w.scopes) }
 
 // Components returns what has to be looked for in the cluster.
 func (w *Wanted) Components() []state.Component {

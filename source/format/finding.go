@@ -1,6 +1,7 @@
 package format
 
 import (
+	"fmt"
 	"strings"
 	"time"
 )
@@ -59,6 +60,8 @@ const (
 	DrainBlocked      Reason = "DrainBlocked"
 	NoCapacity        Reason = "NoCapacity"
 	ClusterUnhealthy  Reason = "ClusterUnhealthy"
+	RemovedAPI        Reason = "RemovedAPI"
+	ImageNotFound     Reason = "ImageNotFound"
 )
 
 // Failures: upkeep tried and could not.
@@ -78,6 +81,12 @@ const (
 	NoStatus        Reason = "NoStatus"
 	NodeSkipped     Reason = "NodeSkipped"
 	HoldNotEnforced Reason = "HoldNotEnforced"
+
+	ImageUnverified    Reason = "ImageUnverified"
+	ImageGone          Reason = "ImageGone"
+	StalePin           Reason = "StalePin"
+	DeprecatedAPI      Reason = "DeprecatedAPI"
+	VersionHasNoEffect Reason = "VersionHasNoEffect"
 )
 
 // Waits, in the order in which they are reported.
@@ -90,7 +99,7 @@ const (
 )
 
 // Acceptable are the reasons that a reviewer can let through.
-var Acceptable = []Reason{ClusterUnhealthy, Conflict, Downgrade, DrainBlocked, Incompatible, NoCapacity, Soaking, UnsafePrune}
+var Acceptable = []Reason{ClusterUnhealthy, Conflict, Downgrade, DrainBlocked, ImageNotFound, Incompatible, NoCapacity, RemovedAPI, Soaking, UnsafePrune}
 
 // Phase is the phase of whatever has a failure or blocker for this reason.
 func (r Reason) Phase() Phase {
@@ -116,6 +125,21 @@ type Finding struct {
 	// Output is the last that a failed driver printed, with secrets masked.
 	Output string    `yaml:"output,omitempty" json:"output,omitempty"`
 	Since  time.Time `yaml:"since,omitempty" json:"since,omitzero"`
+	// At is for annotations, and is never stored: the message names it too.
+	At Place `yaml:"-" json:"-"`
+}
+
+// A Place is a file, from the top of the repository, and a line of it if one is known.
+type Place struct {
+	File string
+	Line int
+}
+
+func (p Place) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
 }
 
 // Error lets a finding travel as an error.

@@ -47,7 +47,9 @@ func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster st
 	switch {
 	case e.Component != nil:
 		values.Vars = e.Component.Vars
-		_, err = s.Renderer.Render(ctx, snapshot.Files(), render.Request{Root: snapshot.Root(), Component: e.Component.Name, Path: e.Component.Path, Values: values})
+		var output render.Output
+		output, err = s.Renderer.Render(ctx, snapshot.Files(), render.Request{Root: snapshot.Root(), Component: e.Component.Name, Path: e.Component.Path, Values: values})
+		trial.Objects, trial.Source = output.Objects, output.Source
 	case e.Kubeadm != nil:
 		run := *e.Kubeadm
 		run.Flags = slices.Clone(run.Flags)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters"
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/registry"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/render"
 	"github.com/upkeep-sh/upkeep/source"
@@ -35,6 +36,8 @@ type Surveyor struct {
 	Renderer *render.Renderer
 	// At opens the commit that a rollback goes back to. Without it none is planned.
 	At func(commit string) (*source.Snapshot, error)
+	// Registries is nil if images are not to be checked.
+	Registries *registry.Checker
 }
 
 // Live surveys the cluster itself, as just observed.
@@ -49,7 +52,7 @@ func (s Surveyor) Live(ctx context.Context, snapshot *source.Snapshot, cluster f
 		survey, err = s.inspected(ctx, snapshot, cluster, survey.Seen, conn)
 	}
 	if err == nil {
-		err = s.tryErrands(ctx, survey, conn)
+		err = s.lookAhead(ctx, survey, conn)
 	}
 	if err == nil && plan.DrainsAhead(cluster, survey.Seen, time.Now()) {
 		survey.Seen.Workloads, err = conn.Workloads(ctx)
@@ -79,7 +82,7 @@ func (s Surveyor) inspected(ctx context.Context, snapshot *source.Snapshot, clus
 func (s Surveyor) Files(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster) (*Survey, error) {
 	survey, err := s.components(ctx, snapshot, cluster, seen)
 	if err == nil {
-		err = s.tryErrands(ctx, survey, nil)
+		err = s.lookAhead(ctx, survey, nil)
 	}
 	return survey, err
 }
@@ -90,10 +93,20 @@ func (s *Survey) Rerouted() bool {
 	return !slices.EqualFunc(plan.Route(s.Cluster, s.Seen, time.Now()), s.Builds, func(c format.Component, b plan.Build) bool { return c.Version == b.Version })
 }
 
+// lookAhead gathers what the preflights judge. Without a connection it asks no cluster.
+func (s Surveyor) lookAhead(ctx context.Context, survey *Survey, conn *clusters.Cluster) error {
+	for _, gather := range []func(context.Context, *Survey, *clusters.Cluster) error{s.tryErrands, s.formers, s.pins, s.calls, s.images} {
+		if err := gather(ctx, survey, conn); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // tryErrands fills in the way ahead. Given a connection, it also asks whether
 // another tool would undo a driver's work.
 func (s Surveyor) tryErrands(ctx context.Context, survey *Survey, conn *clusters.Cluster) error {
-	for _, e := range plan.Errands(survey.Cluster, survey.Seen, time.Now()) {
+	for _, e := range survey.Wanted.Errands(survey.Seen, time.Now()) {
 		trial, err := s.try(ctx, survey.Snapshot, survey.Cluster.Name, e)
 		if err != nil {
 			return err
@@ -107,7 +120,7 @@ func (s Surveyor) tryErrands(ctx context.Context, survey *Survey, conn *clusters
 				return err
 			}
 		}
-		survey.Wanted.Tried(e.ErrandKey, trial)
+		survey.Wanted.Tried(e, trial)
 	}
 	return nil
 }

@@ -91,7 +91,7 @@ func (s *Story) Tell(ctx context.Context) (err error) {
 	if s.repo, err = fixtures.NewRepository(checkout, platform); err != nil {
 		return err
 	}
-	s.flags = []string{"--repo", checkout, "--kubeconfig", box.Kubeconfig(), "--state-dir", filepath.Join(dir, "state")}
+	s.flags = []string{"--repo", checkout, "--kubeconfig", box.Kubeconfig(), "--state-dir", filepath.Join(dir, "state"), "--image-check=false"}
 
 	for _, c := range chapters {
 		if err := s.play(ctx, c); err != nil {

@@ -1,0 +1,5 @@
+package plan
+
+type pins struct{}
+
+func (d *decision) checkPins() {}
