@@ -85,7 +85,7 @@ status could not be pushed; 2, nothing could be done.`,
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 
-	root.AddCommand(a.reconcileCommand(), a.runCommand(), a.planCommand(), a.renderCommand(), a.statusCommand(),
+	root.AddCommand(a.reconcileCommand(), a.runCommand(), a.checkCommand(), a.planCommand(), a.renderCommand(), a.statusCommand(),
 		a.bumpCommand(), a.initCommand(),
 		a.retryCommand(), a.demoCommand(), a.versionCommand())
 	root.SetOut(a.stdout) // The completion command takes its writer when it is made.
