@@ -61,7 +61,7 @@ func (f *Fleet) Cluster(name string) (format.Cluster, bool) {
 		}
 	}
 	checkDependencies(d, cluster.Components)
-	cluster.Faults = findings(d.Faults)
+	cluster.Faults = f.findings(d.Faults)
 	return cluster, true
 }
 

@@ -140,3 +140,14 @@ func numbered(pattern string, n int) string {
 	}
 	return b.String()
 }
+
+func TestAFaultsPlaceIsFromTheTopOfTheRepository(t *testing.T) {
+	cluster, _ := files{prod: "components: {web: 1.0}\npasued: true", web: "\n\nstage: apps"}.load().Cluster("prod")
+	var got []string
+	for _, fault := range cluster.Faults {
+		got = append(got, fault.At.String())
+	}
+	if got, want := strings.Join(got, " "), "fleet/clusters/prod.yaml:2 fleet/components/web/component.yaml:3"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

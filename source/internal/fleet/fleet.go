@@ -72,7 +72,7 @@ func Load(files fs.FS, root string) *Fleet {
 func (f *Fleet) Names() []string { return slices.Sorted(maps.Keys(f.clusters)) }
 
 // Faults returns what is wrong for the whole fleet.
-func (f *Fleet) Faults() []format.Finding { return findings(f.faults) }
+func (f *Fleet) Faults() []format.Finding { return f.findings(f.faults) }
 
 // Inputs returns the files that describe a cluster and some of its components,
 // whether or not they exist, as paths from the top of the repository.
@@ -161,7 +161,7 @@ func (f *Fleet) readEither(d *strict.Decoder, stem string) strict.Value {
 	return long
 }
 
-func findings(faults []strict.Fault) []format.Finding {
+func (f *Fleet) findings(faults []strict.Fault) []format.Finding {
 	var all []format.Finding
 	for _, fault := range slices.SortedStableFunc(slices.Values(faults), func(a, b strict.Fault) int {
 		return cmp.Or(cmp.Compare(a.At.File, b.At.File), cmp.Compare(a.At.Line, b.At.Line))
@@ -171,6 +171,7 @@ func findings(faults []strict.Fault) []format.Finding {
 			Reason:  format.InvalidConfig,
 			Message: format.OneLine(fault.At.String() + ": " + fault.Cause),
 			Remedy:  format.OneLine(fault.Remedy),
+			At:      format.Place{File: path.Join(f.root, fault.At.File), Line: fault.At.Line},
 		})
 	}
 	return all
