@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"reflect"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upkeep-sh/upkeep/clusters"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
@@ -43,155 +44,134 @@ func Preview(ctx context.Context, o Options, q Question) ([]Forecast, error) {
 	if err != nil {
 		return nil, err
 	}
-	surveyor := o.surveyor(nil)
+	p := preview{Options: o, Question: q, surveyor: o.surveyor(nil), snapshot: snapshot}
+	if q.Base != "" {
+		if p.surveyor.Base, p.tip, err = snapshot.Base(ctx, o.Source, q.Base); err != nil {
+			return nil, fmt.Errorf("--base: %w", err)
+		}
+	}
 	forecasts := make([]Forecast, len(names))
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i, name := range names {
-		group.Go(func() error {
-			p, err := preview(ctx, surveyor, snapshot, name, o, q.Live)
-			if finding := (format.Finding{}); errors.As(err, &finding) {
-				p, err = plan.Plan{Blockers: []format.Finding{finding}}, nil
-			}
-			forecasts[i] = Forecast{Name: name, Plan: p}
+		group.Go(func() (err error) {
+			forecasts[i], err = p.forecast(ctx, name)
 			return err
 		})
 	}
-	return forecasts, group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return append(slices.DeleteFunc(forecasts, func(f Forecast) bool { return f.Name == "" }), p.abandoned()...), nil
 }
 
-func preview(ctx context.Context, surveyor survey.Surveyor, snapshot *source.Snapshot, name string, o Options, live bool) (plan.Plan, error) {
-	at := plan.Moment{Now: time.Now(), Allowed: o.AllowedCommands, Preview: true}
-	cluster, _ := snapshot.Cluster(name)
+// A preview is the working state of one call of Preview.
+type preview struct {
+	Options
+	Question
+	surveyor survey.Surveyor
+	// tip is the commit that Base names.
+	snapshot, tip *source.Snapshot
+}
+
+// forecast has no name for a cluster that is left out.
+func (p preview) forecast(ctx context.Context, name string) (Forecast, error) {
+	cluster, _ := p.snapshot.Cluster(name)
+	if p.tip != nil {
+		recorded, _ := p.status(name)
+		if touched, err := p.surveyor.Touched(ctx, p.snapshot, cluster, plan.Recall(recorded)); !touched || err != nil {
+			return Forecast{}, err
+		}
+	}
+	f, err := p.decide(ctx, p.snapshot, cluster)
+	f.Name, f.File = name, path.Join(p.snapshot.Root(), cluster.File)
+	if err != nil || p.tip == nil || len(f.Plan.Blockers) == 0 {
+		return f, err
+	}
+	if then, existed := p.surveyor.Base.Cluster(name); existed {
+		var before Forecast
+		before, err = p.decide(ctx, p.surveyor.Base, then)
+		f.Plan.Blockers, f.Inherited = plan.Brought(f.Plan.Blockers, before.Plan.Blockers)
+	}
+	return f, err
+}
+
+// status prefers the base's file if that is newer: a branch is often days old.
+func (p preview) status(name string) (format.Status, error) {
+	recorded, err := p.snapshot.Status(name)
+	if p.tip == nil {
+		return recorded, err
+	}
+	forked, _ := p.surveyor.Base.Status(name)
+	if latest, missing := p.tip.Status(name); missing == nil && !reflect.DeepEqual(latest, forked) && latest.LastEvent >= recorded.LastEvent {
+		return latest, nil
+	}
+	return recorded, err
+}
+
+// decide has what keeps it from the cluster as a blocker, so that the others are still told of.
+func (p preview) decide(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster) (Forecast, error) {
 	if len(cluster.Faults) > 0 {
-		return plan.Plan{Blockers: cluster.Faults}, nil
+		return Forecast{Plan: plan.Plan{Blockers: cluster.Faults}}, nil
 	}
-	recorded, missing := snapshot.Status(name)
-	if missing != nil && !errors.Is(missing, source.ErrNoStatus) {
-		return plan.Plan{}, missing
+	recorded, missing := p.status(cluster.Name)
+	var s *survey.Survey
+	var err error
+	switch {
+	case missing != nil && !errors.Is(missing, source.ErrNoStatus):
+		err = missing
+	case p.Live:
+		s, err = p.ask(ctx, snapshot, cluster, recorded.ID)
+	default:
+		s, err = p.surveyor.Files(ctx, snapshot, cluster, plan.Recall(recorded))
 	}
-	if !live {
-		s, err := surveyor.Files(ctx, snapshot, cluster, plan.Recall(recorded))
-		if err != nil {
-			return plan.Plan{}, err
-		}
-		p := plan.Decide(s.Wanted, s.Seen, at)
+	if finding, ok := errors.AsType[format.Finding](err); ok {
+		return Forecast{Plan: plan.Plan{Blockers: []format.Finding{finding}}}, nil
+	} else if err != nil {
+		return Forecast{}, err
+	}
+
+	at := plan.Moment{Now: time.Now(), Allowed: p.AllowedCommands, Preview: true}
+	f := Forecast{Plan: plan.Decide(s.Wanted, s.Seen, at), Impact: plan.Foresee(s.Wanted, s.Seen, at)}
+	if !p.Live {
 		if missing != nil || recorded.Kubernetes.Observed.IsZero() && len(recorded.Components) == 0 {
-			p.Warnings = append(p.Warnings, noStatus(name, missing))
+			f.Plan.Warnings = append(f.Plan.Warnings, noStatus(cluster.Name, missing))
 		}
-		p.Failures = recorded.Failures
-		return p, nil
+		f.Plan.Failures = recorded.Failures
 	}
-
-	conn, err := clusters.Connect(o.Kubeconfig, cluster.Context, "")
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	seen, err := conn.Observe(ctx)
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	if wrong := plan.Identify(cluster, recorded.ID, seen); wrong != nil {
-		return plan.Plan{Blockers: wrong}, nil
-	}
-	s, err := surveyor.Live(ctx, snapshot, cluster, seen, conn)
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	return plan.Decide(s.Wanted, s.Seen, at), nil
+	return f, nil
 }
 
-func noStatus(name string, why error) format.Finding {
-	finding := format.Finding{Subject: format.WholeCluster, Reason: format.NoStatus, Message: "nothing has been observed yet", Remedy: "run upkeep reconcile " + name + ", then pull"}
-	if errors.Is(why, source.ErrDamagedStatus) {
-		finding.Message = "status/" + name + ".yaml is damaged"
-	}
-	return finding
-}
-
-// Statuses returns the clusters' status files. A cluster without one has a
-// NoStatus warning and no phase.
-func Statuses(ctx context.Context, o Options) ([]format.Status, error) {
-	snapshot, names, err := read(ctx, o)
+// ask surveys the cluster itself.
+func (p preview) ask(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, id string) (*survey.Survey, error) {
+	conn, err := clusters.Connect(p.Kubeconfig, cluster.Context, "")
 	if err != nil {
 		return nil, err
 	}
-	statuses := make([]format.Status, len(names))
-	for i, name := range names {
-		s, err := snapshot.Status(name)
-		if newer := (format.Finding{}); errors.As(err, &newer) {
-			s.Phase, s.Summary, s.Failures = format.PhaseInvalid, newer.Message, []format.Finding{newer}
-		} else if err != nil {
-			s.Warnings = []format.Finding{noStatus(name, err)}
-			s.Summary = s.Warnings[0].Message
-		}
-		s.APIVersion = format.APIVersion
-		statuses[i] = s
+	seen, err := conn.Observe(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return statuses, nil
+	if wrong := plan.Identify(cluster, id, seen); wrong != nil {
+		return nil, wrong[0]
+	}
+	return p.surveyor.Live(ctx, snapshot, cluster, seen, conn)
 }
 
-// Render returns the manifests of a cluster's component, or of them all in order.
-// Faults in the files come back as findings; an error means that nothing could be done.
-func Render(ctx context.Context, o Options, name, component string) ([]*unstructured.Unstructured, []format.Finding, error) {
-	o.Clusters = []string{name}
-	snapshot, _, err := read(ctx, o)
-	if err != nil {
-		return nil, nil, err
+// abandoned tells of the clusters whose files the change deletes.
+func (p preview) abandoned() (all []Forecast) {
+	if p.tip == nil || len(p.Clusters) > 0 {
+		return nil
 	}
-	cluster, _ := snapshot.Cluster(name)
-	if len(cluster.Faults) > 0 {
-		return nil, cluster.Faults, nil
-	}
-	if component != "" {
-		var known []string
-		cluster.Components = slices.DeleteFunc(cluster.Components, func(c format.Component) bool {
-			known = append(known, c.Name)
-			return c.Name != component
-		})
-		if len(cluster.Components) == 0 {
-			return nil, nil, fmt.Errorf("%s: %w", name, unknown("component", component, known))
-		}
-		if cluster.Components[0].Observe != nil {
-			return nil, nil, fmt.Errorf("%s is observed: another tool runs it, so it has no manifests", component)
+	names, _ := choose(p.surveyor.Base, p.Options) // The base's faults are no matter now.
+	left, _ := p.snapshot.Clusters()
+	for _, name := range names {
+		if !slices.Contains(left, name) {
+			then, _ := p.surveyor.Base.Cluster(name)
+			f := Forecast{Name: name, File: path.Join(p.snapshot.Root(), then.File)}
+			f.Plan.Kubernetes.Notes = []string{"its file is deleted: upkeep stops managing the cluster, and deletes nothing in it"}
+			all = append(all, f)
 		}
 	}
-	recorded, _ := snapshot.Status(name) // Without one, only ${upkeep.kubernetes} is missing.
-	o.ImageCheck = false
-	s, err := o.surveyor(nil).Files(ctx, snapshot, cluster, plan.Recall(recorded))
-	if err != nil {
-		return nil, nil, err
-	}
-
-	var faults []format.Finding
-	for _, b := range s.Builds {
-		if b.Failure != nil {
-			faults = append(faults, *b.Failure)
-		} else if b.Skipped {
-			finding := noStatus(name, nil)
-			finding.Subject, finding.Message = format.ComponentSubject(b.Name), b.Name+" depends on the cluster's Kubernetes version, which has not been observed yet"
-			faults = append(faults, finding)
-		}
-	}
-	var objects []*unstructured.Unstructured
-	for _, c := range s.Wanted.Components() {
-		for _, m := range c.Manifests {
-			body := m.Body
-			if c.Namespace != "" && m.Namespace != body.GetNamespace() && m.Namespace != "" {
-				body = body.DeepCopy()
-				body.SetNamespace(m.Namespace)
-			}
-			objects = append(objects, body)
-		}
-	}
-	return objects, faults, nil
-}
-
-func read(ctx context.Context, o Options) (*source.Snapshot, []string, error) {
-	snapshot, err := source.Read(ctx, o.Source)
-	if err != nil {
-		return nil, nil, err
-	}
-	names, err := choose(snapshot, o)
-	return snapshot, names, err
+	return all
 }

@@ -33,6 +33,14 @@ type walks struct {
 
 func (h history) commit(id objects.ID) (*object.Commit, error) { return objects.Commit(h.objects, id) }
 
+func (h history) snapshot(id objects.ID, root string) (*Snapshot, error) {
+	c, err := h.commit(id)
+	if err != nil {
+		return nil, err
+	}
+	return newSnapshot(h, c, root)
+}
+
 // parents leaves out those that a shallow clone lacks.
 func (h history) parents(c *object.Commit) ([]*object.Commit, error) {
 	var parents []*object.Commit
@@ -55,6 +63,10 @@ func (f *frontier) add(c *object.Commit) {
 		i = len(*f)
 	}
 	*f = slices.Insert(*f, i, c)
+}
+
+func (f frontier) has(wanted func(objects.ID) bool) bool {
+	return slices.ContainsFunc(f, func(c *object.Commit) bool { return wanted(c.Hash) })
 }
 
 func (f *frontier) next() *object.Commit {
@@ -111,7 +123,7 @@ func (s *Snapshot) Contains(commit string) bool {
 	queue.add(wanted)
 	found := s.commit.Hash == wanted.Hash
 	steps := 0
-	for ; !found && slices.ContainsFunc(queue, func(c *object.Commit) bool { return !below[c.Hash] }); steps++ {
+	for ; !found && queue.has(func(id objects.ID) bool { return !below[id] }); steps++ {
 		c := queue.next()
 		parents, err := s.history.parents(c)
 		if err != nil {

@@ -129,12 +129,7 @@ func (r *Repository) At(commit string) (*Snapshot, error) {
 }
 
 func (r *Repository) snapshot(id objects.ID) (*Snapshot, error) {
-	h := history{r.branch.Objects(), &r.walks}
-	c, err := h.commit(id)
-	if err != nil {
-		return nil, err
-	}
-	return newSnapshot(h, c, r.root)
+	return history{r.branch.Objects(), &r.walks}.snapshot(id, r.root)
 }
 
 // A turn is a mutex that a cancelled caller stops waiting for.

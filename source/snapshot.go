@@ -24,12 +24,16 @@ type Snapshot struct {
 	loading sync.Mutex
 	loaded  *fleet.Fleet
 
+	// history has no objects outside a repository.
+	history history
+	// head gives a working tree's HEAD, or nil.
+	head func() *Snapshot
+
 	// A working tree has none of these.
 	commit  *object.Commit
 	tree    *files.Tree
 	status  string // the status folder, with the symlinks of root followed
 	content objects.ID
-	history history
 }
 
 func newSnapshot(h history, c *object.Commit, root string) (*Snapshot, error) {

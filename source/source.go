@@ -13,8 +13,10 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"sync"
 
 	"github.com/upkeep-sh/upkeep/source/internal/files"
+	"github.com/upkeep-sh/upkeep/source/internal/memo"
 )
 
 // Options say where the fleet is.
@@ -49,7 +51,16 @@ func readWorkingTree(at location) (*Snapshot, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the repository: %w", err)
 	}
-	s := &Snapshot{files: folder, root: at.root}
+	s := &Snapshot{files: folder, root: at.root, head: func() *Snapshot { return nil }}
+	if at.problem == nil {
+		s.history = history{at.repository.Objects(), &walks{memo: memo.New("")}}
+		s.head = sync.OnceValue(func() (head *Snapshot) {
+			if id, err := at.repository.Resolve("HEAD"); err == nil { // A new repository has none.
+				head, _ = s.history.snapshot(id, s.root)
+			}
+			return head
+		})
+	}
 	if err := s.checkRoot(at.workingTree); err != nil {
 		return nil, err
 	}

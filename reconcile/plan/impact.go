@@ -25,7 +25,7 @@ type Change struct {
 	// Fields are the immutable ones that make it Replaced or Refused.
 	Fields []string
 	// Before and After are its manifests, with Secrets' values masked. Before is
-	// nil if it is new to upkeep, and After if it is no longer rendered.
+	// nil if it is new to upkeep or not to be had, and After if it is no longer rendered.
 	Before, After *unstructured.Unstructured
 }
 

@@ -12,7 +12,11 @@ import (
 // wrong is reported together.
 func (d *decision) preflight() {
 	if !d.seen.Live {
-		d.uncheck(format.Conflict, format.UnsafePrune)
+		if slices.ContainsFunc(d.components, func(c *component) bool {
+			return c.Observe == nil && (d.verdicts[c.Name].step != nil || len(c.ahead) > 0)
+		}) {
+			d.uncheck(format.Conflict)
+		}
 		if d.seen.Kubernetes().IsZero() && slices.ContainsFunc(d.components, func(c *component) bool { return len(c.Versions) > 0 }) {
 			d.uncheck(format.Incompatible)
 		}

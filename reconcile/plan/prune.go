@@ -21,6 +21,9 @@ func (d *decision) prune(step *Step, deletes bool, mayTouch func(state.Entry) bo
 	for _, m := range step.Component.Manifests {
 		rendered[m.Ref] = true
 	}
+	if !d.seen.Live && deletes {
+		d.foreseePrune(step)
+	}
 	for _, entry := range step.Inventory.Entries {
 		if rendered[entry.Ref] || !mayTouch(entry) {
 			continue
@@ -38,7 +41,7 @@ func (d *decision) prune(step *Step, deletes bool, mayTouch func(state.Entry) bo
 		case len(heirs) > 0:
 			// Some inventory has to list it at every moment, or it could be orphaned.
 			waitFor = append(waitFor, heirs...)
-		case !deletes || !exists || !ours(entry, live) || d.indispensable(entry.Ref) || d.keptByAnother(name, entry.Ref):
+		case !deletes || !exists || !ours(entry, live) || d.indispensable(entry.Ref, live.Defines) || d.keptByAnother(name, entry.Ref):
 			step.Forget = append(step.Forget, entry.Ref)
 		case len(d.incomplete) > 0:
 			// It may have moved into a component that failed to render.
@@ -86,20 +89,23 @@ func (d *decision) leaving(name string) format.Component {
 	if i := slices.IndexFunc(d.cluster.Disabled, func(off format.Component) bool { return off.Name == name }); i >= 0 {
 		c = d.cluster.Disabled[i]
 	}
-	c.Version, c.Prune = format.Version{}, c.Prune && d.seen.Inventories[name].Prune
+	inventory, listed := d.seen.Inventories[name]
+	c.Version, c.Prune = format.Version{}, c.Prune && (inventory.Prune || !listed)
+	if former := d.former[name]; former != nil && !d.seen.Live { // A status file does not say.
+		c.Prune = c.Prune && former.Prune
+	}
 	return c
 }
 
 // indispensable reports whether deleting the object would take along something
 // that a component still renders, or that the cluster cannot do without.
-func (d *decision) indispensable(ref state.Ref) bool {
+func (d *decision) indispensable(ref state.Ref, defines schema.GroupKind) bool {
 	switch ref.GroupKind() {
 	case state.NamespaceKind:
 		return d.used[need{namespace: ref.Name}] ||
 			slices.Contains([]string{state.Namespace, "default", "kube-system", "kube-public", "kube-node-lease"}, ref.Name)
 	case state.CRDKind:
-		kind := d.seen.Objects[ref].Defines
-		return kind != schema.GroupKind{} && d.used[need{kind: kind}]
+		return defines != schema.GroupKind{} && d.used[need{kind: defines}]
 	}
 	return false
 }
@@ -120,6 +126,9 @@ func (d *decision) unsafe(step *Step, deletes bool) []format.Finding {
 		}
 		finding.Message = fmt.Sprintf("%s %s would delete %s, with all the data inside", verb, name, format.List(state.Names(precious)))
 		finding.Remedy = "to keep an object, annotate it upkeep.sh/prune=disabled; to delete it, " + d.toAccept(format.UnsafePrune, step)
+		if !d.seen.Live {
+			finding.Remedy = "to keep an object, first merge the annotation upkeep.sh/prune: disabled on it; to delete it, " + d.toAccept(format.UnsafePrune, step)
+		}
 	default:
 		return nil
 	}

@@ -29,6 +29,21 @@ type Build struct {
 	Previous *Build
 }
 
+// Rendered reports whether the build has the component's objects.
+func (b Build) Rendered() bool { return b.Failure == nil && !b.Skipped && b.Observe == nil }
+
+// Gave reports whether these are the very inputs that were seen healthy.
+func (b Build) Gave(h format.Healthy) bool {
+	return b.target() == state.Target{Version: h.Version, Source: h.Source}
+}
+
+func (b Build) target() state.Target {
+	if b.Observe != nil {
+		return state.Target{Version: b.Version}
+	}
+	return state.Target{Version: b.Version, Source: digest([]string{b.Source, b.Namespace})}
+}
+
 // Wanted is everything that Git asks of a cluster, in the form that [Decide] needs.
 type Wanted struct {
 	cluster    format.Cluster
@@ -131,10 +146,7 @@ func (w *Wanted) Components() []state.Component {
 
 func newComponent(b Build, scopes scopes) *component {
 	c := &component{Component: state.Component{Component: b.Component}, failure: b.Failure, usesKubernetes: b.UsesKubernetes}
-	c.target.Version = b.Version
-	if b.Observe == nil {
-		c.target.Source = digest([]string{b.Source, b.Namespace})
-	}
+	c.target = b.target()
 	c.inputs = digest(struct {
 		Target   state.Target
 		Timeout  int64

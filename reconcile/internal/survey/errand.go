@@ -48,7 +48,7 @@ func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster st
 	case e.Component != nil:
 		values.Vars = e.Component.Vars
 		var output render.Output
-		output, err = s.Renderer.Render(ctx, snapshot.Files(), render.Request{Root: snapshot.Root(), Component: e.Component.Name, Path: e.Component.Path, Values: values})
+		output, err = s.render(ctx, snapshot, render.Request{Component: e.Component.Name, Path: e.Component.Path, Values: values})
 		trial.Objects, trial.Source = output.Objects, output.Source
 	case e.Kubeadm != nil:
 		run := *e.Kubeadm
@@ -72,7 +72,7 @@ func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster st
 }
 
 func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e plan.Errand, values render.Values) (plan.Trial, error) {
-	output, err := s.Renderer.Render(ctx, snapshot.Files(), render.Request{Root: snapshot.Root(), Path: e.Action.Path, Values: values})
+	output, err := s.render(ctx, snapshot, render.Request{Path: e.Action.Path, Values: values})
 	if err != nil {
 		return plan.Trial{}, err
 	}

@@ -73,13 +73,6 @@ func (s *Survey) Revision(recorded *source.Snapshot) format.Request {
 	for _, c := range s.Cluster.Components {
 		names, manifests = append(names, c.Name), append(manifests, s.rendered[c.Name].Inputs...)
 	}
-	essence := func(c format.Cluster) format.Cluster {
-		c.File, c.Description = "", ""
-		if c.PausedAt != "" {
-			c.PausedAt = "somewhere"
-		}
-		return c
-	}
 	same := func(older *source.Snapshot) bool {
 		if !s.Snapshot.SamePaths(older, manifests) {
 			return false
@@ -92,6 +85,15 @@ func (s *Survey) Revision(recorded *source.Snapshot) format.Request {
 		from = recorded
 	}
 	return lastChange(from, append(s.Snapshot.Inputs(s.Cluster.Name, names...), manifests...), same)
+}
+
+// essence leaves out what changes nothing in a cluster.
+func essence(c format.Cluster) format.Cluster {
+	c.File, c.Description = "", ""
+	if c.PausedAt != "" {
+		c.PausedAt = "somewhere"
+	}
+	return c
 }
 
 // Culprit finds the commit that gave an invalid cluster its faults.

@@ -38,6 +38,10 @@ type Surveyor struct {
 	At func(commit string) (*source.Snapshot, error)
 	// Registries is nil if images are not to be checked.
 	Registries *registry.Checker
+	// Base is what the files are a change to, in a pull request.
+	Base *source.Snapshot
+
+	tracer *tracer
 }
 
 // Live surveys the cluster itself, as just observed.
@@ -61,7 +65,7 @@ func (s Surveyor) Live(ctx context.Context, snapshot *source.Snapshot, cluster f
 }
 
 func (s Surveyor) inspected(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster, conn *clusters.Cluster) (*Survey, error) {
-	survey, err := s.components(ctx, snapshot, cluster, seen)
+	survey, err := s.Components(ctx, snapshot, cluster, seen)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +84,7 @@ func (s Surveyor) inspected(ctx context.Context, snapshot *source.Snapshot, clus
 
 // Files surveys without asking the cluster anything.
 func (s Surveyor) Files(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster) (*Survey, error) {
-	survey, err := s.components(ctx, snapshot, cluster, seen)
+	survey, err := s.Components(ctx, snapshot, cluster, seen)
 	if err == nil {
 		err = s.lookAhead(ctx, survey, nil)
 	}
@@ -125,7 +129,8 @@ func (s Surveyor) tryErrands(ctx context.Context, survey *Survey, conn *clusters
 	return nil
 }
 
-func (s Surveyor) components(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster) (*Survey, error) {
+// Components routes and renders, and looks no further.
+func (s Surveyor) Components(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster) (*Survey, error) {
 	route := plan.Route(cluster, seen, time.Now())
 	builds, outputs := make([]plan.Build, len(route)), make([]render.Output, len(route))
 	group, ctx := errgroup.WithContext(ctx)
@@ -153,8 +158,8 @@ func (s Surveyor) build(ctx context.Context, snapshot *source.Snapshot, cluster 
 	if c.Observe != nil || b.Skipped {
 		return b, render.Output{}, nil
 	}
-	output, err := s.Renderer.Render(ctx, snapshot.Files(), render.Request{
-		Root: snapshot.Root(), Component: c.Name, Path: c.Path,
+	output, err := s.render(ctx, snapshot, render.Request{
+		Component: c.Name, Path: c.Path,
 		Values: render.Values{Cluster: cluster, Version: c.Version.String(), Kubernetes: seen.Kubernetes().Release().String(), Vars: c.Vars},
 	})
 	var fault *render.Error

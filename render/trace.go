@@ -1,0 +1,51 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/upkeep-sh/upkeep/render/internal/fault"
+	"github.com/upkeep-sh/upkeep/render/internal/fill"
+	"github.com/upkeep-sh/upkeep/render/internal/inputs"
+	"github.com/upkeep-sh/upkeep/render/internal/stage"
+)
+
+// Trace finds what a render would read, without building anything. Two requests
+// with the same Source have the same result, be that a fault. Of the output it
+// sets Source and UsesKubernetes alone.
+func (r *Renderer) Trace(ctx context.Context, tree fs.FS, req Request) (Output, error) {
+	values, search := fill.Values(req.Values), inputs.NewTree(tree)
+	dir, err := locate(search, req, recording(values, search.Facts))
+	facts := search.Facts
+	if err == nil {
+		facts, err = r.factsOf(ctx, tree, dir, values)
+	}
+	out := Output{Source: dir + " " + facts.Source(), UsesKubernetes: usesKubernetes(search.Facts, facts)}
+	if f, ok := errors.AsType[*fault.Fault](err); ok {
+		out.Source, err = out.Source+" "+f.Message, nil
+	}
+	return out, err
+}
+
+func usesKubernetes(all ...inputs.Facts) bool {
+	return slices.ContainsFunc(all, func(f inputs.Facts) bool { return slices.Contains(f.Names(inputs.Value), "kubernetes") })
+}
+
+// factsOf stages dir, unless one of its traces still holds.
+func (r *Renderer) factsOf(ctx context.Context, tree fs.FS, dir string, values fill.Values) (inputs.Facts, error) {
+	seen := inputs.NewTree(tree)
+	traces, _ := r.traces.Get(tracesKey(dir))
+	for _, t := range traces {
+		if facts, ok := t.replay(seen, values); ok {
+			return facts, nil
+		}
+	}
+	t := inputs.NewTree(tree)
+	_, err := stage.Folder(ctx, stage.Config{Tree: t, Lookup: recording(values, t.Facts), Builder: r.builder, AllowRemote: r.allowRemote}, dir)
+	if err == nil && len(t.Facts.Names(inputs.Remote)) == 0 {
+		r.keepTrace(dir, t.Facts)
+	}
+	return t.Facts, err
+}
