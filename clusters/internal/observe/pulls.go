@@ -68,7 +68,7 @@ func ObservedPulls(ctx context.Context, client *kube.Client, c format.Component)
 
 // PullSecrets returns the Docker configurations that a pod and its ServiceAccount
 // name, from the manifests and from the cluster. Like the kubelet, it passes over
-// a Secret that does not exist.
+// a Secret that does not exist or may not be read.
 func PullSecrets(ctx context.Context, client *kube.Client, pull state.Pull, coming []state.Manifest) (configs [][]byte, _ error) {
 	namespace, core := pull.Of.Namespace, client.Typed.CoreV1()
 	accounts, err := versionsOf(ctx, core.ServiceAccounts(namespace).Get, state.Ref{Kind: "ServiceAccount", Namespace: namespace, Name: pull.ServiceAccount}, coming)
@@ -112,7 +112,7 @@ func versionsOf[T any](ctx context.Context, get func(context.Context, string, me
 		}
 	}
 	live, err := get(ctx, ref.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 		return all, nil
 	}
 	return append(all, live), err
