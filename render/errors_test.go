@@ -77,8 +77,12 @@ func TestMessages(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			if got := mustRefuse(t, New(Options{}), repository(tt.archive), web(Values{})).Message; got != tt.want {
-				t.Errorf("got  %s\nwant %s", got, tt.want)
+			got := mustRefuse(t, New(Options{}), repository(tt.archive), web(Values{}))
+			if got.Message != tt.want {
+				t.Errorf("got  %s\nwant %s", got.Message, tt.want)
+			}
+			if place, _, placed := strings.Cut(tt.want, ": "); placed && !strings.Contains(place, " ") && got.At.String() != place {
+				t.Errorf("it is placed at %q, want %s", got.At, place)
 			}
 		})
 	}

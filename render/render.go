@@ -29,6 +29,7 @@ import (
 	"github.com/upkeep-sh/upkeep/render/internal/fill"
 	"github.com/upkeep-sh/upkeep/render/internal/inputs"
 	"github.com/upkeep-sh/upkeep/render/internal/kustomize"
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // Options configure a [Renderer].
@@ -81,6 +82,8 @@ type Error struct {
 	Message, Remedy string
 	// NeedsKubernetes is set if ${upkeep.kubernetes} is used and Values.Kubernetes is "".
 	NeedsKubernetes bool
+	// At is the place that Message begins with; zero if it names no file of the repository.
+	At format.Place
 }
 
 func (e *Error) Error() string { return e.Message + "; " + e.Remedy }
@@ -141,7 +144,7 @@ func (r *Renderer) Render(ctx context.Context, tree fs.FS, req Request) (Output,
 	if err != nil {
 		out.Inputs = union(out.Inputs, search.Facts.Missing(), facts.Missing())
 		if f, ok := errors.AsType[*fault.Fault](err); ok {
-			return out, &Error{Message: f.Message, Remedy: f.Remedy, NeedsKubernetes: f.NeedsKubernetes}
+			return out, &Error{Message: f.Message, Remedy: f.Remedy, NeedsKubernetes: f.NeedsKubernetes, At: f.At}
 		}
 		return out, fmt.Errorf("render %s: %w", req.Component, err)
 	}

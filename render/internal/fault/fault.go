@@ -5,7 +5,10 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
+
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 const maxMessage = 400 // runes
@@ -15,11 +18,13 @@ type Fault struct {
 	Message         string
 	Remedy          string
 	NeedsKubernetes bool
+	// At is the place that the message begins with, if it is in the repository.
+	At format.Place
 }
 
 // New returns a Fault whose message is made to fit one line.
-func New(remedy, format string, args ...any) *Fault {
-	message := []rune(strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " "))
+func New(remedy, cause string, args ...any) *Fault {
+	message := []rune(strings.Join(strings.Fields(fmt.Sprintf(cause, args...)), " "))
 	if len(message) > maxMessage {
 		message = append(message[:maxMessage], '…')
 	}
@@ -29,21 +34,17 @@ func New(remedy, format string, args ...any) *Fault {
 func (f *Fault) Error() string { return f.Message }
 
 // Pos is a place in the repository. Line is 0 when it is unknown.
-type Pos struct {
-	File string
-	Line int
-}
+type Pos format.Place
 
-func (p Pos) String() string {
-	if p.Line == 0 {
-		return p.File
-	}
-	return fmt.Sprintf("%s:%d", p.File, p.Line)
-}
+func (p Pos) String() string { return format.Place(p).String() }
 
 // Fault returns a Fault found at p.
-func (p Pos) Fault(remedy, format string, args ...any) *Fault {
-	return New(remedy, "%s: %s", p, fmt.Sprintf(format, args...))
+func (p Pos) Fault(remedy, cause string, args ...any) *Fault {
+	f := New(remedy, "%s: %s", p, fmt.Sprintf(cause, args...))
+	if fs.ValidPath(p.File) { // A URL is not.
+		f.At = format.Place(p)
+	}
+	return f
 }
 
 // Wrap places a Fault at p. Any other error is returned as it is.
@@ -66,32 +67,10 @@ func Unquoted(message string) string {
 	return strings.TrimRight(message, " :,=(")
 }
 
-// Nearest returns the candidate that the fewest edits make of name, the first
-// of them in a tie, or "" if there is none.
-func Nearest(name string, candidates []string) string {
-	best, least := "", 0
-	for _, c := range candidates {
-		if d := distance(strings.ToLower(name), strings.ToLower(c)); best == "" || d < least {
-			best, least = c, d
-		}
+// Hint returns "; the nearest is NAME", in the given form, or "" if no known name is close.
+func Hint(typed string, known []string, form string) string {
+	if nearest, ok := format.Nearest(typed, known); ok {
+		return "; the nearest is " + fmt.Sprintf(form, nearest)
 	}
-	return best
-}
-
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+	return ""
 }

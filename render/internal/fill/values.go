@@ -56,18 +56,18 @@ func (v Values) Lookup(name string) (string, error) {
 		if len(vars) == 0 {
 			return "", fault.New(remedy, "unknown variable ${upkeep.%s}; no vars are set", name)
 		}
-		return "", fault.New(remedy, "unknown variable ${upkeep.%s}; the nearest is ${upkeep.vars.%s}", name, fault.Nearest(key, vars))
+		return "", fault.New(remedy, "unknown variable ${upkeep.%s}%s", name, fault.Hint(key, vars, "${upkeep.vars.%s}"))
 	}
 	known := []string{"version", "minor", "kubernetes", "cluster"}
 	for _, key := range vars {
 		known = append(known, VarPrefix+key)
 	}
-	nearest := fault.Nearest(name, known)
+	meant := name
 	if slices.Contains(vars, name) {
-		nearest = VarPrefix + name
+		meant = VarPrefix + name
 	}
 	return "", fault.New("use version, minor, kubernetes, cluster or vars.NAME",
-		"unknown placeholder ${upkeep.%s}; the nearest is ${upkeep.%s}", name, nearest)
+		"unknown placeholder ${upkeep.%s}%s", name, fault.Hint(meant, known, "${upkeep.%s}"))
 }
 
 func (v Values) forDriver(name string) (string, error) {

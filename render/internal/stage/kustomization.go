@@ -159,11 +159,11 @@ func undecodable(doc document, err error) error {
 		if !plainKey.MatchString(m[1]) {
 			return doc.at(doc.key(m[1])).Fault("check its indentation", "this is not a key of a kustomization")
 		}
-		nearest := fault.Nearest(m[1], jsonKeys(reflect.TypeFor[types.Kustomization]()))
-		if strings.EqualFold(nearest, m[1]) {
+		known := jsonKeys(reflect.TypeFor[types.Kustomization]())
+		if slices.ContainsFunc(known, func(key string) bool { return strings.EqualFold(key, m[1]) }) {
 			return doc.at(doc.key(m[1])).Fault("check its indentation", "the key %s does not belong here", m[1])
 		}
-		return doc.at(doc.key(m[1])).Fault("correct or remove it", "unknown key %s; the nearest is %s", m[1], nearest)
+		return doc.at(doc.key(m[1])).Fault("correct or remove it", "unknown key %s%s", m[1], fault.Hint(m[1], known, "%s"))
 	}
 	cause, _, _ := strings.Cut(fault.Unquoted(err.Error()), ", key:")
 	return doc.at(nil).Fault("correct the kustomization", "%s", cause)
