@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"flag"
 	"io"
 	"os/exec"
 	"strconv"
@@ -12,13 +13,15 @@ import (
 	"github.com/spf13/cobra"
 )
 
+var update = flag.Bool("update", false, "rewrite the outputs that the scripts expect")
+
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"upkeep": main}) }
 
 // TestScripts runs the stories in testdata. None needs a cluster; those that do
 // are in fixtures/e2e.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata", RequireExplicitExec: true,
+		Dir: "testdata", RequireExplicitExec: true, UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", t.TempDir())
 			env.Setenv("TZ", "UTC")

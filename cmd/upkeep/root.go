@@ -23,10 +23,17 @@ import (
 // that needs a person. Any other error is exit code 2.
 var errTrouble = errors.New("a cluster needs attention")
 
+var (
+	formats = []string{"text", "json", "markdown"}
+	// withMarkdown are the commands that can print it.
+	withMarkdown = []string{"check", "plan", "bump", "status"}
+)
+
 // An app is one invocation: its shared flags, and where it prints.
 type app struct {
 	options        reconcile.Options
 	output         string
+	diff           bool
 	stdout, stderr io.Writer
 	getenv         func(string) string
 }
@@ -62,6 +69,7 @@ Exit codes: 0, all is well or under way; 1, a cluster needs attention or its
 status could not be pushed; 2, nothing could be done.`,
 		Example: `  upkeep demo         # the whole story on a local sandbox
   upkeep plan         # what would happen, without cluster credentials
+  upkeep check        # the gate for pull requests
   upkeep reconcile    # make it happen`,
 		Args: knownCommand, RunE: showHelp,
 		SilenceUsage: true, SilenceErrors: true,
@@ -74,10 +82,10 @@ status could not be pushed; 2, nothing could be done.`,
 	flags.StringVar(&a.options.Source.StateDir, "state-dir", "", "a `folder` for caches, safe to delete (default: upkeep in your cache folder)")
 	flags.StringVar(&a.options.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: $KUBECONFIG, then ~/.kube/config)")
 	flags.StringVarP(&a.options.Selector, "selector", "l", "", "only clusters with these `labels`, such as region=eu")
-	flags.StringVarP(&a.output, "output", "o", "text", "the `format` of results: text or json")
+	flags.StringVarP(&a.output, "output", "o", "text", "the `format` of results: text, json or markdown")
 	flags.BoolVar(&a.options.AllowRemoteBases, "allow-remote-bases", false, "let kustomizations fetch URLs")
 	flags.BoolVar(&a.options.ImageCheck, "image-check", true, "ask registries whether images exist")
-	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	for _, name := range []string{"branch", "selector"} {
 		_ = root.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
 	}
@@ -110,8 +118,14 @@ func (a *app) settle(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	if a.output != "text" && a.output != "json" {
-		return fmt.Errorf("there is no output format %q; use text or json", a.output)
+	if !slices.Contains(formats, a.output) {
+		return fmt.Errorf("there is no output format %q; use text, json or markdown", a.output)
+	}
+	if a.output == "markdown" && !slices.Contains(withMarkdown, cmd.Name()) {
+		if cmd.Flags().Changed("output") {
+			return fmt.Errorf("%s has no Markdown; -o markdown is for %s", cmd.Name(), format.List(withMarkdown))
+		}
+		a.output = "text" // UPKEEP_OUTPUT may be set for a whole job.
 	}
 	if cache, err := os.UserCacheDir(); err == nil && a.options.Source.StateDir == "" {
 		a.options.Source.StateDir = filepath.Join(cache, "upkeep")

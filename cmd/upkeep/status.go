@@ -2,10 +2,12 @@ package main
 
 import (
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print"
+	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/markdown"
 	"github.com/upkeep-sh/upkeep/reconcile"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -47,8 +49,12 @@ It exits 1 if a cluster needs attention.`,
 }
 
 func (a *app) showFleet(statuses []format.Status) error {
-	if a.output == "json" {
+	switch a.output {
+	case "json":
 		return print.FleetJSON(a.stdout, statuses)
+	case "markdown":
+		_, err := io.WriteString(a.stdout, markdown.Fleet(statuses))
+		return err
 	}
 	print.Fleet(a.stdout, statuses)
 	return nil

@@ -3,127 +3,139 @@ package print
 import (
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
-	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
+
+	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/review"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// Plans prints each cluster's steps in order, and what stands in their way.
-func Plans(out io.Writer, forecasts []reconcile.Forecast) {
+var tones = map[review.Tone]lipgloss.Style{review.Quiet: faint, review.Plain: plain, review.Good: good, review.Uneasy: uneasy, review.Bad: bad}
+
+// Plans prints each plan's steps in order, what they do, and what stands in their way.
+func Plans(out io.Writer, r review.Review) {
 	w := styled(out)
-	var unchecked []string
-	for i, f := range forecasts {
-		if i > 0 {
-			fmt.Fprintln(w)
-		}
-		steps := visible(f.Plan)
-		fmt.Fprintf(w, "%s: %s\n", as(strong, f.Name), verdict(f.Plan, len(steps)))
+	paragraph := paragraphs(w)
+	plans := r.Plans()
+	for _, p := range plans {
+		paragraph()
+		text, tone := p.It.Verdict(len(p.Clusters))
+		clusters(w, p.Clusters, " "+tones[tone].Render(text))
 		var rows [][]string
-		for n, step := range steps {
-			rows = append(rows, []string{faint.Render(fmt.Sprintf("%d.", n+1)), verb(step),
-				as(plain, format.Move(step.Subject, step.From, step.To.Version)), condition(step, steps[:n], f.Plan)})
+		for n, step := range p.It.Steps {
+			rows = append(rows, []string{faint.Render(fmt.Sprintf("%d.", n+1)), step.Verb, as(plain, step.Move), as(tones[step.Tone], step.Condition)})
 		}
 		table(w, "  ", nil, rows)
-		for _, name := range slices.Sorted(maps.Keys(f.Plan.Components)) {
-			hasStep := slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Subject.Short() == name })
-			if c := f.Plan.Components[name]; c.Phase == format.PhaseWaiting && !hasStep {
-				w.say("  ", as(uneasy, name+" "+c.Message))
+		remarks(w, "  ", p.It.Notes...)
+		remarks(w, "  ", p.It.Impact...)
+		faults(w, p.It, r.Base)
+	}
+	diffs(w, r, paragraph)
+	gaps(w, r, paragraph)
+	if len(plans) != 1 {
+		paragraph()
+		verdict(w, r)
+	}
+}
+
+// Check prints what is wrong, and ends with the verdict.
+func Check(out io.Writer, r review.Review) {
+	w := styled(out)
+	paragraph := paragraphs(w)
+	for _, p := range r.Faults() {
+		paragraph()
+		clusters(w, p.Clusters, "")
+		remarks(w, "  ", p.It.Notes...)
+		faults(w, p.It, r.Base)
+	}
+	diffs(w, r, paragraph)
+	gaps(w, r, paragraph)
+	paragraph()
+	verdict(w, r)
+}
+
+// paragraphs returns a function that prints an empty line, from its second call on.
+func paragraphs(w screen) func() {
+	gap := ""
+	return func() {
+		fmt.Fprint(w, gap)
+		gap = "\n"
+	}
+}
+
+func clusters(w screen, names []string, rest string) {
+	const few = 5 // as many as format.List names
+	if len(names) <= few {
+		w.say("", as(strong, format.List(names))+":"+rest)
+		return
+	}
+	w.say("", as(strong, format.Count(len(names), "cluster"))+":"+rest)
+	w.say("  ", as(faint, strings.Join(names, ", ")))
+}
+
+func remarks(w screen, indent string, lines ...review.Line) {
+	for _, l := range lines {
+		if l.Label != "" {
+			w.say(indent, as(tones[l.Tone], l.Label+":")+" "+as(plain, l.Text))
+		} else if l.Text != "" {
+			w.say(indent, as(tones[l.Tone], l.Text))
+		}
+	}
+}
+
+func faults(w screen, o review.Outline, base string) {
+	findings(w, "  ", bad, o.Blockers)
+	findings(w, "  ", uneasy, o.Warnings)
+	if len(o.Inherited) > 0 {
+		w.say("  ", as(plain, "Already there in "+base+":"))
+		findings(w, "    ", uneasy, o.Inherited)
+	}
+	if len(o.Failures) > 0 {
+		w.say("  ", "The last pass reported:")
+		findings(w, "    ", uneasy, o.Failures)
+	}
+}
+
+func diffs(w screen, r review.Review, paragraph func()) {
+	styles := map[byte]lipgloss.Style{'+': good, '-': bad, '@': busy}
+	for _, d := range r.Diffs() {
+		paragraph()
+		where := d.It.Component
+		if d.Clusters != nil {
+			where += " in " + format.List(d.Clusters)
+		}
+		w.say("", as(plain, where+":")+" "+as(strong, d.It.Object)+" is "+d.It.Deed())
+		var b strings.Builder
+		for line := range strings.Lines(d.It.Hunks) {
+			// Not wrapped: indentation means something in YAML.
+			if style, changed := styles[line[0]]; changed && w.Profile > colorprofile.ASCII {
+				line = style.Render(strings.TrimSuffix(line, "\n")) + "\n"
 			}
+			b.WriteString(line)
 		}
-		for _, note := range f.Plan.Kubernetes.Notes {
-			w.say("  ", as(faint, note))
-		}
-		findings(w, "  ", bad, f.Plan.Blockers)
-		findings(w, "  ", uneasy, f.Plan.Warnings)
-		if len(f.Plan.Failures) > 0 {
-			fmt.Fprintln(w, "  The last pass reported:")
-			findings(w, "    ", uneasy, f.Plan.Failures)
-		}
-		for _, reason := range f.Plan.Unchecked {
-			unchecked = append(unchecked, string(reason))
-		}
-	}
-	if len(unchecked) > 0 {
-		slices.Sort(unchecked)
-		fmt.Fprintln(w)
-		w.say("", faint.Render("Not checked without the clusters (--live): "+strings.Join(slices.Compact(unchecked), ", ")))
+		fmt.Fprint(w, b.String())
 	}
 }
 
-// visible leaves out the steps that change no object.
-func visible(p plan.Plan) []plan.Step {
-	return slices.DeleteFunc(slices.Clone(p.Steps), func(s plan.Step) bool { return !s.Moves() && s.Action != state.Repair })
-}
-
-func verdict(p plan.Plan, steps int) string {
-	switch {
-	case len(p.Blockers) > 0:
-		return bad.Render(format.Count(len(p.Blockers), "blocker"))
-	case steps > 0:
-		return busy.Render(format.Count(steps, "step"))
-	}
-	return good.Render("nothing to do")
-}
-
-func verb(step plan.Step) string {
-	switch {
-	case step.Action == state.Remove:
-		return uneasy.Render("remove")
-	case step.Action == state.Repair:
-		return "put back"
-	case step.Action == state.Rollback:
-		return "roll back"
-	case step.Inventory.Healthy == nil && step.From.IsZero() && step.Action != state.Upgrade:
-		return "install"
-	case step.Driver == format.External || step.Wait == format.WaitingForExternal && step.Action == state.Upgrade:
-		return "wait for"
-	case step.Action == state.Upgrade && !step.From.Reaches(step.To.Version, false):
-		return "upgrade"
-	case step.To.Version.Less(step.From) || step.Action == state.Upgrade:
-		return "go back"
-	case step.From.Less(step.To.Version):
-		return "upgrade"
-	}
-	return "update"
-}
-
-// condition names the steps that come directly before, or else the wait.
-func condition(step plan.Step, earlier []plan.Step, p plan.Plan) string {
-	switch {
-	case step.Blocked:
-		return bad.Render("blocked")
-	case step.Driver != "" && step.Wait == format.Soaking:
-		return as(uneasy, "after the soak, at "+when(p.Next.At))
-	case step.Driver != "" && step.Wait != "" && step.Driver != format.External:
-		return as(uneasy, p.Kubernetes.Message)
-	case step.Driver != "":
-		return as(faint, string(step.Driver))
-	case step.Wait != "":
-		return as(uneasy, p.Components[step.Subject.Short()].Message)
-	case slices.ContainsFunc(earlier, func(s plan.Step) bool { return s.Driver != "" }):
-		return "" // Its place in the list says it all.
-	}
-	implied := map[format.Subject]bool{}
-	for _, other := range p.Steps {
-		if slices.Contains(step.After, other.Subject) {
-			for _, earlier := range other.After {
-				implied[earlier] = true
-			}
+func gaps(w screen, r review.Review, paragraph func()) {
+	for i, gap := range r.Gaps() {
+		if i == 0 {
+			paragraph()
 		}
-	}
-	var names []string
-	for _, subject := range step.After {
-		if !implied[subject] {
-			names = append(names, subject.Short())
+		if gap.Flag != "" {
+			gap.Why += " (" + gap.Flag + ")"
 		}
+		w.say("", faint.Render("Not checked "+gap.Why+": "+gap.Reasons))
 	}
-	if len(names) == 0 {
-		return ""
+}
+
+func verdict(w screen, r review.Review) {
+	remarks(w, "", r.Impact())
+	style := good
+	if r.Blocked() {
+		style = bad
 	}
-	return as(faint, "after "+format.List(names))
+	w.say("", style.Bold(true).Render(r.Verdict()))
 }

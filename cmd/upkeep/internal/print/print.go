@@ -1,5 +1,8 @@
 // Package print shows reports and progress. Text from clusters and from Git
 // passes through [format.OneLine], so that it cannot steer a terminal.
+//
+// For check and plan, package review finds the words; this package and markdown
+// lay them out.
 package print
 
 import (

@@ -10,6 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/workflow"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -38,7 +39,7 @@ type task struct {
 // NewProgress starts printing to w, with times in the given layout.
 func NewProgress(w io.Writer, layout string) *Progress {
 	p := &Progress{raw: w, out: styled(w), layout: layout, stop: make(chan struct{})}
-	p.out.Forward = &p.pending
+	p.out.Forward = workflow.Inert(&p.pending)
 	p.ticking.Go(func() {
 		tick := time.NewTicker(100 * time.Millisecond)
 		defer tick.Stop()

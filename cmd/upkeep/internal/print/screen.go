@@ -9,6 +9,8 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
 	"golang.org/x/term"
+
+	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/workflow"
 )
 
 // A screen is where text goes: a terminal, a pipe or a file.
@@ -21,6 +23,7 @@ type screen struct {
 // styled drops all styling unless w is a terminal and NO_COLOR is unset.
 func styled(w io.Writer) screen {
 	s := screen{colorprofile.NewWriter(w, os.Environ()), func() (int, int) { return 0, 0 }}
+	s.Forward = workflow.Inert(w) // After styles are dropped, which may bring characters together.
 	if os.Getenv("NO_COLOR") != "" {
 		s.Profile = colorprofile.NoTTY
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/review"
 	"github.com/upkeep-sh/upkeep/reconcile"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -62,13 +63,13 @@ func Cluster(out io.Writer, s format.Status) {
 	var components [][]string
 	for _, name := range slices.Sorted(maps.Keys(s.Components)) {
 		c := s.Components[name]
-		components = append(components, []string{as(plain, name), version(c.Desired), version(c.Observed), phase(c.Phase), when(c.Since), as(plain, c.Message)})
+		components = append(components, []string{as(plain, name), version(c.Desired), version(c.Observed), phase(c.Phase), review.When(c.Since), as(plain, c.Message)})
 	}
 	section(w, []string{"COMPONENT", "DESIRED", "OBSERVED", "PHASE", "HEALTHY SINCE"}, components)
 
 	var history [][]string
 	for _, o := range s.History[:min(len(s.History), 10)] {
-		history = append(history, []string{when(cmp.Or(o.Finished, o.Started)), as(plain, o.Headline())})
+		history = append(history, []string{review.When(cmp.Or(o.Finished, o.Started)), as(plain, o.Headline())})
 	}
 	section(w, []string{"WHEN", "WHAT"}, history)
 }
@@ -78,7 +79,7 @@ func kubernetes(s format.Status) (rows [][]string) {
 	k := s.Kubernetes
 	row := func(name string, desired format.Version, observed string, since time.Time) {
 		if observed != "" {
-			rows = append(rows, []string{name, version(desired), observed, when(since)})
+			rows = append(rows, []string{name, version(desired), observed, review.When(since)})
 		}
 	}
 	if major, _ := k.Observed.Numbers(); major > 1 { // OpenShift has a version of its own.
@@ -121,7 +122,7 @@ func next(n format.Next) string {
 	case n.Reason == "":
 		return n.Subject.Short()
 	case !n.At.IsZero():
-		return fmt.Sprintf("%s, at %s (%s)", n.Subject.Short(), when(n.At), n.Reason)
+		return fmt.Sprintf("%s, at %s (%s)", n.Subject.Short(), review.When(n.At), n.Reason)
 	}
 	return fmt.Sprintf("%s, not yet (%s)", n.Subject.Short(), n.Reason)
 }
@@ -134,13 +135,6 @@ func versions(all []format.Version) string {
 		texts = append(texts, v.String())
 	}
 	return strings.Join(texts, ", ")
-}
-
-func when(t time.Time) string {
-	if t.IsZero() {
-		return "-"
-	}
-	return t.Local().Format("2006-01-02 15:04:05 MST")
 }
 
 // Retries prints what "upkeep retry" did.
