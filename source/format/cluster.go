@@ -37,13 +37,13 @@ type Cluster struct {
 // A Component is a folder of manifests, as one cluster wants it.
 type Component struct {
 	Name     string  `yaml:"-"`
-	Version  Version `yaml:"version,short"`
-	Enabled  bool    `yaml:"enabled"`
-	Path     string  `yaml:"path"`
-	Paused   bool    `yaml:"paused"`
+	Version  Version `yaml:"version,short" doc:"The version to run; kubernetes follows the oldest API server."`
+	Enabled  bool    `yaml:"enabled" doc:"false opts out of a default, and removes the component if it is installed."`
+	Path     string  `yaml:"path" doc:"The folder to build. Default: components/NAME, or its folder for the version."`
+	Paused   bool    `yaml:"paused" doc:"The component is neither applied, put back nor removed."`
 	Settings `yaml:",inline"`
 	// Vars includes the cluster's variables.
-	Vars map[string]string `yaml:"vars"`
+	Vars map[string]string `yaml:"vars" doc:"Values for ${upkeep.vars.NAME}, laid over the cluster's."`
 }
 
 // TracksKubernetes reports whether the version follows the oldest API server.
@@ -51,37 +51,36 @@ func (c Component) TracksKubernetes() bool { return c.Version.text == "kubernete
 
 // Settings are the keys of component.yaml, which a cluster may override.
 type Settings struct {
-	Stage     Stage               `yaml:"stage"`
-	DependsOn []string            `yaml:"dependsOn"`
-	Namespace string              `yaml:"namespace"`
-	Timeout   time.Duration       `yaml:"timeout"`
-	Prune     bool                `yaml:"prune"`
-	Rollback  bool                `yaml:"rollback"`
-	Versions  map[Version]Support `yaml:"versions"`
-	Health    []HealthRule        `yaml:"health"`
-	Observe   *Observe            `yaml:"observe"`
-	// Command, Dir and Env move an observed component, as a cloud's add-on is moved.
-	Command []string          `yaml:"command"`
-	Dir     string            `yaml:"dir"`
-	Env     map[string]string `yaml:"env"`
+	Stage     Stage               `yaml:"stage" doc:"Its place in the order of an upgrade. Default: addons."`
+	DependsOn []string            `yaml:"dependsOn" doc:"Components that must be healthy first, in the same or an earlier stage."`
+	Namespace string              `yaml:"namespace" doc:"For objects that name none; created if missing."`
+	Timeout   time.Duration       `yaml:"timeout" doc:"How long it has to become healthy. Default: 5m."`
+	Prune     bool                `yaml:"prune" doc:"Delete what it no longer renders. Default: true."`
+	Rollback  bool                `yaml:"rollback" doc:"On failure, go back to the last healthy revision."`
+	Versions  map[Version]Support `yaml:"versions" doc:"Which Kubernetes each version supports. These are also the versions to stop at."`
+	Health    []HealthRule        `yaml:"health" doc:"CEL rules for objects whose health cannot be told otherwise."`
+	Observe   *Observe            `yaml:"observe" doc:"Another tool runs these objects. They are never applied, but their version and health gate upgrades."`
+	Command   []string            `yaml:"command" doc:"Moves an observed component: a list of arguments, which --allow-command must allow."`
+	Dir       string              `yaml:"dir" doc:"Where the command runs, in a checkout of the commit."`
+	Env       map[string]string   `yaml:"env" doc:"Environment variables for the command."`
 }
 
 // A HealthRule judges the objects of one kind with CEL expressions.
 type HealthRule struct {
-	APIVersion string `yaml:"apiVersion"`
-	Kind       string `yaml:"kind"`
-	Current    string `yaml:"current"`
-	InProgress string `yaml:"inProgress"`
-	Failed     string `yaml:"failed"`
+	APIVersion string `yaml:"apiVersion" doc:"The API version of the objects to judge."`
+	Kind       string `yaml:"kind" doc:"The kind of the objects to judge."`
+	Current    string `yaml:"current" doc:"A CEL expression that is true of a healthy object."`
+	InProgress string `yaml:"inProgress" doc:"A CEL expression that is true while the object is on its way."`
+	Failed     string `yaml:"failed" doc:"A CEL expression that is true once the object has failed."`
 }
 
 // Observe names objects that another tool runs. Without a name it means every
 // object of the kind.
 type Observe struct {
-	APIVersion string `yaml:"apiVersion"`
-	Kind       string `yaml:"kind"`
-	Namespace  string `yaml:"namespace"`
-	Name       string `yaml:"name"`
+	APIVersion string `yaml:"apiVersion" doc:"The API version, where the kind alone does not tell."`
+	Kind       string `yaml:"kind" doc:"The kind of the objects, such as Deployment."`
+	Namespace  string `yaml:"namespace" doc:"The namespace of the objects."`
+	Name       string `yaml:"name" doc:"The object's name. Default: every object of the kind."`
 }
 
 // A Stage is a component's place in the order of a rollout.
@@ -90,7 +89,15 @@ type Stage string
 // DefaultStage is the stage of a component that names none.
 const DefaultStage Stage = "addons"
 
-var stages = []Stage{"webhooks", "aggregated-apis", "controller-manager", "cloud-controller-manager", DefaultStage, "workloads"}
+const (
+	webhooks               Stage = "webhooks"
+	aggregatedAPIs         Stage = "aggregated-apis"
+	controllerManager      Stage = "controller-manager"
+	cloudControllerManager Stage = "cloud-controller-manager"
+	workloads              Stage = "workloads"
+)
+
+var stages = []Stage{webhooks, aggregatedAPIs, controllerManager, cloudControllerManager, DefaultStage, workloads}
 
 // Rank is lower for earlier stages.
 func (s Stage) Rank() int { return slices.Index(stages, s) }
@@ -106,11 +113,11 @@ func (s *Stage) UnmarshalText(text []byte) error {
 
 // An Acceptance is a blocker that a reviewer has let through.
 type Acceptance struct {
-	Reason  Reason  `yaml:"reason" json:"reason"`
-	Subject Subject `yaml:"subject" json:"subject,omitempty"`
-	Version Version `yaml:"version" json:"version,omitzero"`
-	Until   Until   `yaml:"until" json:"-"`
-	Why     string  `yaml:"why" json:"why,omitempty"`
+	Reason  Reason  `yaml:"reason" json:"reason" doc:"The blocker or wait to let through."`
+	Subject Subject `yaml:"subject" json:"subject,omitempty" doc:"component/NAME, pool/NAME or control-plane. Default: any."`
+	Version Version `yaml:"version" json:"version,omitzero" doc:"The version moved to or, in a removal, the one removed. Default: any."`
+	Until   Until   `yaml:"until" json:"-" doc:"The last day, in UTC (2027-01-31), or an RFC 3339 time."`
+	Why     string  `yaml:"why" json:"why,omitempty" doc:"Goes into the audit trail."`
 }
 
 // Covers reports whether the acceptance lets a finding about a version through.

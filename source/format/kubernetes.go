@@ -22,8 +22,8 @@ type Kubernetes struct {
 
 // A Release is a version to stop at. Without a patch, the provider picks one.
 type Release struct {
-	Version Version           `yaml:"version,short"`
-	Vars    map[string]string `yaml:"vars"`
+	Version Version           `yaml:"version,short" doc:"A version of Kubernetes, or a minor, whose patch the provider picks."`
+	Vars    map[string]string `yaml:"vars" doc:"Variables for the drivers at this stop."`
 }
 
 // A Distribution decides the skew rule, and how versions are numbered.

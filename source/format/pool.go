@@ -74,26 +74,20 @@ func (d *Driver) UnmarshalText(text []byte) error {
 
 // An Action is a command or a folder of manifests. All of it may hold placeholders.
 type Action struct {
-	Command []string `yaml:"command" json:"command,omitempty"`
-	// Dir is where the command runs, in a checkout of the commit.
-	Dir  string            `yaml:"dir" json:"dir,omitempty"`
-	Env  map[string]string `yaml:"env" json:"env,omitempty"`
-	Path string            `yaml:"path" json:"path,omitempty"`
-	// Context is the kubeconfig context that Path is applied to, if not the cluster's own.
-	Context string `yaml:"context" json:"context,omitempty"`
+	Command []string          `yaml:"command" json:"command,omitempty" doc:"A list of arguments, which --allow-command must allow. No shell reads it."`
+	Dir     string            `yaml:"dir" json:"dir,omitempty" doc:"Where the command runs, in a checkout of the commit."`
+	Env     map[string]string `yaml:"env" json:"env,omitempty" doc:"Environment variables for the command."`
+	Path    string            `yaml:"path" json:"path,omitempty" doc:"The folder of the manifests, or of the Job."`
+	Context string            `yaml:"context" json:"context,omitempty" doc:"The kubeconfig context that path is applied to. Default: the cluster's own."`
 }
 
 // Kubeadm is the settings of the kubeadm driver. Its texts may hold placeholders.
 type Kubeadm struct {
-	// Image runs the driver's script, and needs sh and nsenter.
-	Image   string  `yaml:"image" json:"image,omitempty"`
-	Install Install `yaml:"install" json:"install,omitempty"`
-	// Payload is the folder of Image that holds the binaries, and BinDir is
-	// where they go on the node. Both are for InstallImage.
-	Payload string `yaml:"payload" json:"payload,omitempty"`
-	BinDir  string `yaml:"binDir" json:"binDir,omitempty"`
-	// Flags are added to "kubeadm upgrade apply", and to "upgrade node" where it has them.
-	Flags []string `yaml:"flags" json:"flags,omitempty"`
+	Image   string   `yaml:"image" json:"image,omitempty" doc:"Runs the driver's script, and needs sh and nsenter. Default: busybox."`
+	Install Install  `yaml:"install" json:"install,omitempty" doc:"How the binaries get onto a node. Default: apt."`
+	Payload string   `yaml:"payload" json:"payload,omitempty" doc:"For install: image, the image's folder that holds the binaries. Default: /payload."`
+	BinDir  string   `yaml:"binDir" json:"binDir,omitempty" doc:"For install: image, where the binaries go on the node. Default: /usr/bin."`
+	Flags   []string `yaml:"flags" json:"flags,omitempty" doc:"Added to kubeadm upgrade apply, and to upgrade node where it has them."`
 }
 
 // Install says how Kubernetes' binaries get onto a node.
@@ -113,9 +107,9 @@ func (i *Install) UnmarshalText(text []byte) error {
 
 // Drain says how a node is emptied.
 type Drain struct {
-	Timeout       time.Duration `yaml:"timeout" json:"timeout"`
-	EmptyDir      PodPolicy     `yaml:"emptyDir" json:"emptyDir"`
-	UnmanagedPods PodPolicy     `yaml:"unmanagedPods" json:"unmanagedPods"`
+	Timeout       time.Duration `yaml:"timeout" json:"timeout" doc:"How long a node's pods have to leave. Default: 15m."`
+	EmptyDir      PodPolicy     `yaml:"emptyDir" json:"emptyDir" doc:"What to do about a pod with an emptyDir volume. Default: delete."`
+	UnmanagedPods PodPolicy     `yaml:"unmanagedPods" json:"unmanagedPods" doc:"What to do about a pod with no controller. Default: block."`
 }
 
 // A PodPolicy says what a drain does about a pod whose eviction loses something.

@@ -78,7 +78,7 @@ func (r Range) Place(v Version) int {
 
 // Support says which Kubernetes one version of a component runs on.
 type Support struct {
-	Kubernetes Range `yaml:"kubernetes"`
+	Kubernetes Range `yaml:"kubernetes" doc:"A range such as '>=1.29 <=1.32'. A bound without a patch covers its whole minor."`
 }
 
 // Supported returns the Kubernetes versions that version v of the component

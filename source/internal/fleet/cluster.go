@@ -15,11 +15,22 @@ import (
 
 // Cluster resolves one cluster: defaults, then groups in order, then its file.
 func (f *Fleet) Cluster(name string) (format.Cluster, bool) {
-	files := f.clusters[name]
-	if len(files) == 0 {
+	if len(f.clusters[name]) == 0 {
 		return format.Cluster{}, false
 	}
-	d := newDecoder()
+	return f.resolve(name, nil).Cluster, true
+}
+
+// A resolution is a cluster, with what was written for it and where.
+type resolution struct {
+	format.Cluster
+	file    clusterFile
+	decoder *strict.Decoder
+}
+
+// resolve takes a draft, if there is one, for the cluster's file, and lays more layers above that.
+func (f *Fleet) resolve(name string, draft *strict.Value, above ...strict.Value) resolution {
+	files, d := f.clusters[name], newDecoder()
 	d.Faults = slices.Clone(f.faults)
 	top := strict.Position{File: files[0]}
 	checkName(d, top, "cluster", name)
@@ -28,12 +39,15 @@ func (f *Fleet) Cluster(name string) (format.Cluster, bool) {
 	}
 	before := len(d.Faults)
 	own, _ := f.read(d, files[0])
+	if draft != nil {
+		own = *draft
+	}
 	if own.Empty() && len(d.Faults) == before {
 		d.Fail(top, "the file is empty", "write what the cluster should run, such as components: {web: 1.2.0}; {} takes the defaults alone")
 	}
 
 	var file clusterFile
-	for _, layer := range f.layers(own) {
+	for _, layer := range append(f.layers(own), above...) {
 		strict.Decode(d, layer, "", &file)
 	}
 	checkAPIVersion(d, "", file.APIVersion)
@@ -62,7 +76,7 @@ func (f *Fleet) Cluster(name string) (format.Cluster, bool) {
 	}
 	checkDependencies(d, cluster.Components)
 	cluster.Faults = f.findings(d.Faults)
-	return cluster, true
+	return resolution{cluster, file, d}
 }
 
 // layers lists what applies to a cluster, weakest first. Groups match the

@@ -10,40 +10,43 @@ import (
 	"github.com/upkeep-sh/upkeep/source/internal/strict"
 )
 
-// fleetFile is upkeep.yaml.
+// fleetFile is upkeep.yaml. In every file's types, a key's doc tag is its
+// description in the JSON Schemas, which schema_test.go writes.
 type fleetFile struct {
-	APIVersion string                    `yaml:"apiVersion"`
-	Paused     bool                      `yaml:"paused"`
-	Releases   []format.Release          `yaml:"releases"`
-	Channels   map[string]format.Version `yaml:"channels"`
-	Defaults   strict.Layers             `yaml:"defaults"`
-	Groups     []struct {
-		Selector selector      `yaml:"selector"`
-		Defaults strict.Layers `yaml:"defaults"`
-	} `yaml:"groups"`
+	APIVersion string                    `yaml:"apiVersion" doc:"The format of this file. Optional."`
+	Paused     bool                      `yaml:"paused" doc:"Stops the whole fleet. No cluster overrides it."`
+	Releases   []format.Release          `yaml:"releases" doc:"The versions of Kubernetes to stop at on the way. One without a patch lets the provider pick it."`
+	Channels   map[string]format.Version `yaml:"channels" doc:"Names for versions of Kubernetes, which a cluster's kubernetes may use."`
+	Defaults   strict.Layers             `yaml:"defaults" doc:"Keys for every cluster, which groups and then its own file override."`
+	Groups     []group                   `yaml:"groups" doc:"More defaults, laid in order over the clusters whose labels match."`
+}
+
+type group struct {
+	Selector selector      `yaml:"selector" doc:"A label selector for the clusters, such as provider=eks."`
+	Defaults strict.Layers `yaml:"defaults" doc:"Keys for the clusters that match."`
 }
 
 // clusterFile is clusters/NAME.yaml, and the defaults in upkeep.yaml.
 type clusterFile struct {
-	APIVersion     string                   `yaml:"apiVersion"`
-	Description    string                   `yaml:"description"`
-	Context        string                   `yaml:"context"`
-	Labels         map[string]string        `yaml:"labels"`
-	Paused         bool                     `yaml:"paused"`
-	Kubernetes     string                   `yaml:"kubernetes"`
-	Releases       []format.Release         `yaml:"releases"`
-	Distribution   format.Distribution      `yaml:"distribution"`
-	MaxKubeletSkew *int                     `yaml:"maxKubeletSkew"`
-	ControlPlane   controlPlane             `yaml:"controlPlane"`
-	Pools          map[string]pool          `yaml:"pools"`
-	Components     map[string]strict.Layers `yaml:"components"`
-	Vars           map[string]string        `yaml:"vars"`
-	Accept         []format.Acceptance      `yaml:"accept,add"`
+	APIVersion     string                   `yaml:"apiVersion" doc:"The format of this file. Optional."`
+	Description    string                   `yaml:"description" doc:"A note for readers of the file."`
+	Context        string                   `yaml:"context" doc:"The kubeconfig context; in-cluster is the pod's own cluster. Default: the cluster's name."`
+	Labels         map[string]string        `yaml:"labels" doc:"Matched by groups and by -l."`
+	Paused         bool                     `yaml:"paused" doc:"Start nothing, and leave drift. A step in hand finishes."`
+	Kubernetes     string                   `yaml:"kubernetes" doc:"A version, a minor (its newest entry in releases), a channel, kubelets, or external (the default: not upkeep's to change)."`
+	Releases       []format.Release         `yaml:"releases" doc:"The versions of Kubernetes to stop at on the way. Default: the fleet's."`
+	Distribution   format.Distribution      `yaml:"distribution" doc:"Decides the skew rule, and how versions are numbered. Default: upstream."`
+	MaxKubeletSkew *int                     `yaml:"maxKubeletSkew" doc:"How many minors a kubelet may be behind the API server. It can only tighten the rule."`
+	ControlPlane   controlPlane             `yaml:"controlPlane" doc:"How the control plane is upgraded."`
+	Pools          map[string]pool          `yaml:"pools" doc:"Sets of nodes, by name, upgraded in this order. A node belongs to the first that matches."`
+	Components     map[string]strict.Layers `yaml:"components" doc:"What the cluster runs, by name: a version, nothing (whatever Git holds), or keys."`
+	Vars           map[string]string        `yaml:"vars" doc:"Values for ${upkeep.vars.NAME}."`
+	Accept         []format.Acceptance      `yaml:"accept,add" doc:"Blockers and waits that a reviewer has let through. They add to those of the defaults."`
 }
 
 // componentFile is components/NAME/component.yaml.
 type componentFile struct {
-	APIVersion string          `yaml:"apiVersion"`
+	APIVersion string          `yaml:"apiVersion" doc:"The format of this file. Optional."`
 	Settings   format.Settings `yaml:",inline"`
 }
 

@@ -2,7 +2,7 @@
 // clusters/ and each component.yaml.
 //
 // Start at [Load]. A cluster is decoded only when it is asked for, and a fault
-// in its files is its own alone.
+// in its files is its own alone. [Fleet.Bump] drafts edits to them.
 package fleet
 
 import (
@@ -70,6 +70,9 @@ func Load(files fs.FS, root string) *Fleet {
 
 // Names returns the clusters' names in order.
 func (f *Fleet) Names() []string { return slices.Sorted(maps.Keys(f.clusters)) }
+
+// File returns a cluster's file, from the top of the repository.
+func (f *Fleet) File(cluster string) string { return path.Join(f.root, f.clusters[cluster][0]) }
 
 // Faults returns what is wrong for the whole fleet.
 func (f *Fleet) Faults() []format.Finding { return f.findings(f.faults) }

@@ -16,28 +16,28 @@ import (
 
 // driven is the keys that the control plane and the pools share.
 type driven struct {
-	Selector selector       `yaml:"selector"`
-	Driver   format.Driver  `yaml:"driver"`
+	Selector selector       `yaml:"selector" doc:"A label selector for the nodes. A pool needs one; the control plane's default is its role."`
+	Driver   format.Driver  `yaml:"driver" doc:"What changes the version. Default: external, which waits for someone else."`
 	Action   format.Action  `yaml:",inline"`
-	With     format.Kubeadm `yaml:"with"`
-	Timeout  time.Duration  `yaml:"timeout"`
-	Drain    format.Drain   `yaml:"drain"`
+	With     format.Kubeadm `yaml:"with" doc:"Settings of the kubeadm driver."`
+	Timeout  time.Duration  `yaml:"timeout" doc:"How long the driver may take, for each node where it works by node. Default: 1h."`
+	Drain    format.Drain   `yaml:"drain" doc:"How a node is emptied."`
 }
 
 type controlPlane struct {
 	Driven driven         `yaml:",inline"`
-	Before *format.Action `yaml:"before"`
-	Soak   time.Duration  `yaml:"soak"`
+	Before *format.Action `yaml:"before" doc:"A command, or a path with one Job, that must succeed before each hop."`
+	Soak   time.Duration  `yaml:"soak" doc:"The wait after each hop, before the next hop or any pool."`
 }
 
 type pool struct {
 	Driven         driven         `yaml:",inline"`
-	Enabled        *bool          `yaml:"enabled"`
-	MaxUnavailable format.Budget  `yaml:"maxUnavailable"`
-	Version        format.Version `yaml:"version"`
-	Paused         bool           `yaml:"paused"`
-	Surge          int            `yaml:"surge"`
-	Resize         *format.Action `yaml:"resize"`
+	Enabled        *bool          `yaml:"enabled" doc:"false opts out of a default pool."`
+	MaxUnavailable format.Budget  `yaml:"maxUnavailable" doc:"How many nodes may be out at once: a number, or a percentage, which rounds down to at least 1. Default: 1."`
+	Version        format.Version `yaml:"version" doc:"Holds the pool at this version. Default: the cluster's."`
+	Paused         bool           `yaml:"paused" doc:"Holds the pool where it is. A node in hand finishes."`
+	Surge          int            `yaml:"surge" doc:"How many nodes to add before the first drain, and remove after the last. It needs resize."`
+	Resize         *format.Action `yaml:"resize" doc:"A command or a path that sets the pool to ${upkeep.size} nodes."`
 }
 
 // pools returns the control plane, and the pools in the order in which they

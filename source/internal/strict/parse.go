@@ -44,6 +44,9 @@ func (v Value) Empty() bool { return v.node == nil || isNull(v.node) }
 // At is where the value starts.
 func (v Value) At() Position { return Position{v.file, v.node.Line} }
 
+// Node returns the value as the parser gave it, for those who need its layout.
+func (v Value) Node() *yaml.Node { return v.node }
+
 // Layers, as the type of a field, collects each file's value for it undecoded.
 type Layers []Value
 
