@@ -16,10 +16,10 @@ demo: build
 
 # The sandbox installs its own programs. The end-to-end tests build the binary
 # themselves, which Go's test cache cannot see: hence -count=1.
-test: $(TOOLS)/bin/kustomize
+test: $(TOOLS)/bin/kustomize $(TOOLS)/bin/actionlint
 	go test -count=1 -timeout 30m ./...
 
-test-all: $(TOOLS)/bin/kustomize
+test-all: $(TOOLS)/bin/kustomize $(TOOLS)/bin/actionlint
 	UPKEEP_TEST_ALL=1 go test -count=1 -timeout 60m ./...
 
 # Real kubeadm nodes in namespaces of their own. It needs root; see docs/testing.md.
@@ -45,3 +45,4 @@ endif
 endef
 $(eval $(call tool,kustomize,5.8.1,sigs.k8s.io/kustomize/kustomize/v5))
 $(eval $(call tool,golangci-lint,2.12.2,github.com/golangci/golangci-lint/v2/cmd/golangci-lint))
+$(eval $(call tool,actionlint,1.7.12,github.com/rhysd/actionlint/cmd/actionlint))

@@ -1,0 +1,8 @@
+# Settings for the whole fleet. Each cluster has its own file in clusters/.
+apiVersion: upkeep/v1
+
+# Kubernetes moves one minor at a time. To go further in one pull request, list a version of each minor on the way.
+releases: []
+
+# Any key of a cluster's file, for all clusters.
+defaults: {}
