@@ -15,7 +15,23 @@ type Inventory struct {
 	Healthy *format.Healthy `json:"healthy,omitempty"`
 	Commit  string          `json:"commit,omitempty"`
 	Entries []Entry         `json:"entries,omitempty"`
-	Stored  Stored          `json:"-"`
+	// Replaced and NoEffect let a warning outlive the step that brought it.
+	Replaced []Replacement `json:"replaced,omitempty"`
+	NoEffect Bump          `json:"noEffect,omitzero"`
+	Stored   Stored        `json:"-"`
+}
+
+// A Replacement is an image reference that a change put another in the place of.
+// An inventory has it while some manifest has a copy of the old one.
+type Replacement struct {
+	Old string `json:"old"`
+	New string `json:"new"`
+}
+
+// A Bump is a change of version. An inventory has the last that changed no manifest.
+type Bump struct {
+	From format.Version `json:"from"`
+	To   Target         `json:"to"`
 }
 
 // Proven is the target that was last seen healthy.

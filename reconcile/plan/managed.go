@@ -13,8 +13,11 @@ func (d *decision) managed(c *component) *verdict {
 	inventory := d.seen.Inventories[c.Name]
 	if h := inventory.Healthy; !d.seen.Live && h != nil && h.Source == "" {
 		// A status file without source tells of the version alone.
-		inventory.Healthy = &format.Healthy{Version: h.Version, Source: c.target.Source}
-		inventory.Applied.Source = c.target.Source
+		source := c.target.Source
+		if former := d.former[c.Name]; former != nil && former.Version == h.Version {
+			source = former.target.Source
+		}
+		inventory.Healthy, inventory.Applied.Source = &format.Healthy{Version: h.Version, Source: source}, source
 	}
 	v := d.newVerdict(c.Component.Component, inventory)
 	if c.failure != nil {
@@ -59,8 +62,8 @@ func (d *decision) managed(c *component) *verdict {
 		}
 	case !v.health.OK():
 		step.Action = state.Await
-	case len(step.Share)+len(step.Forget) > 0 || outdated(inventory, c):
-		step.Action = state.Tidy
+	case len(step.Share)+len(step.Forget) > 0 || outdated(inventory, c) || d.seen.Live && !slices.Equal(inventory.Replaced, d.pins.kept[c.Name]):
+		step.Action, step.Inventory.Replaced = state.Tidy, d.pins.kept[c.Name]
 	default:
 		step = nil
 	}

@@ -2,8 +2,32 @@ package survey
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters"
+	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-func (s Surveyor) calls(context.Context, *Survey, *clusters.Cluster) error { return nil }
+// calls asks which deprecated APIs are in use, if a newer minor lies ahead.
+func (s Surveyor) calls(ctx context.Context, survey *Survey, conn *clusters.Cluster) error {
+	target, ahead := plan.MinorAhead(survey.Cluster, survey.Seen, time.Now())
+	if !ahead {
+		return nil
+	}
+	calls, running := &survey.Seen.Calls, survey.Seen.Kubernetes()
+	if conn != nil {
+		*calls = conn.Calls(ctx, running)
+	}
+	// What was reported stands until the API servers are replaced, or the way changes.
+	recorded, _ := survey.Snapshot.Status(survey.Cluster.Name)
+	if k := recorded.Kubernetes; k.Desired == target && slices.Equal(k.APIServers, survey.Seen.APIServers) {
+		for _, f := range recorded.Warnings {
+			if f.Since = (time.Time{}); f.Reason == format.DeprecatedAPI {
+				calls.Reported = append(calls.Reported, f)
+			}
+		}
+	}
+	return ctx.Err()
+}

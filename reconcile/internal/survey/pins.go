@@ -2,8 +2,52 @@ package survey
 
 import (
 	"context"
+	"io/fs"
+	"path"
+	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters"
+	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/render"
 )
 
-func (s Surveyor) pins(context.Context, *Survey, *clusters.Cluster) error { return nil }
+// pins has the manifests searched, and reads the files that lines are wanted from.
+// A file that cannot be read costs a finding only its place.
+func (s Surveyor) pins(ctx context.Context, survey *Survey, _ *clusters.Cluster) error {
+	survey.Wanted.Search(survey.Seen, time.Now(), func(key plan.ErrandKey) map[string]string {
+		output, texts := s.behind(ctx, survey, key), map[string]string{}
+		names := output.Inputs
+		if len(output.Vars) > 0 {
+			names = append([]string{survey.Cluster.File, path.Join(survey.Snapshot.Root(), "upkeep.yaml")}, names...)
+		}
+		for _, name := range names {
+			if text, err := fs.ReadFile(survey.Snapshot.Files(), name); err == nil {
+				texts[name] = string(text)
+			}
+		}
+		return texts
+	})
+	return ctx.Err()
+}
+
+// behind returns a component's render, or an errand's from the renderer's cache.
+func (s Surveyor) behind(ctx context.Context, survey *Survey, key plan.ErrandKey) render.Output {
+	if key == (plan.ErrandKey{Subject: key.Subject}) {
+		return survey.rendered[key.Subject.Short()]
+	}
+	for _, e := range survey.Wanted.Errands(survey.Seen, time.Now()) {
+		if e.ErrandKey != key {
+			continue
+		}
+		request := render.Request{Root: survey.Snapshot.Root(), Path: e.Action.Path, Values: render.Values{
+			Cluster: survey.Cluster.Name, Version: e.Version.String(), Kubernetes: e.Kubernetes.String(), Vars: e.Vars,
+			Pool: e.Pool, Node: e.Node, Phase: string(e.Phase), Size: e.Size,
+		}}
+		if c := e.Component; c != nil {
+			request.Component, request.Path, request.Values.Vars = c.Name, c.Path, c.Vars
+		}
+		output, _ := s.Renderer.Render(ctx, survey.Snapshot.Files(), request)
+		return output
+	}
+	return render.Output{}
+}
