@@ -35,6 +35,7 @@ type Cluster struct {
 	context string
 	client  *kube.Client
 	lease   journal.Lease
+	meter   observe.Meter
 }
 
 // Connect prepares a connection to a kubeconfig's context, or to the pod's own

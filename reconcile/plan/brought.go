@@ -1,19 +1,17 @@
 package plan
 
 import (
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/upkeep-sh/upkeep/source/format"
 )
-
-var lineNumber = regexp.MustCompile(`(?i)(\.(?:ya?ml|json)):\d+\b`)
 
 // Brought splits a change's blockers into those that it brings and those that
 // its base has too. A fault that has only moved down its file is not new.
 func Brought(blockers, base []format.Finding) (brought, inherited []format.Finding) {
 	gist := func(f format.Finding) format.Finding {
-		return format.Finding{Subject: f.Subject, Reason: f.Reason, Message: lineNumber.ReplaceAllString(f.Message, "$1")}
+		return format.Finding{Subject: f.Subject, Reason: f.Reason, Message: strings.Replace(f.Message, f.At.String(), f.At.File, 1)}
 	}
 	base = slices.Clone(base)
 	for _, f := range blockers {

@@ -107,7 +107,7 @@ func (j *journey) stopsOf(c *component) (stops []Errand) {
 		add := func() {
 			// A stop without a patch has no version to render yet.
 			unknown := !version.HasPatch() && j.tracks(c.Name) || !j.kubernetesAt(slot).HasPatch() && c.usesKubernetes
-			if !unknown && (version != c.Version || slot > 0 && c.usesKubernetes) {
+			if !unknown && (version != c.Version || len(stops) > 0 || slot > 0 && c.usesKubernetes) {
 				key := ErrandKey{Subject: format.ComponentSubject(c.Name), Version: version, Slot: slot}
 				stops = append(stops, Errand{ErrandKey: key, Component: &c.Component.Component, Kubernetes: j.kubernetesAt(slot)})
 			}

@@ -116,7 +116,7 @@ func (d *decision) hasten(visits []*visit, slot int) {
 		case len(own) > 1 || !configured.Version.IsZero() && !supports(configured, configured.Version, j.kubernetesAt(slot)),
 			!down(next) && !c.usesKubernetes && slices.ContainsFunc(short, func(o *component) bool { return d.reliesOn(c, o) }):
 			short = append(short, c)
-		case c.usesKubernetes || j.precedesHop(c.Stage):
+		case c.usesKubernetes || j.precedesHop(c.Stage) || d.outlived(c, slot+1):
 			next.slot, due = slot, append(due, next)
 		default:
 			free = append(free, next)

@@ -65,7 +65,7 @@ func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster st
 		return trial, err
 	}
 	trial.Failure = &format.Finding{
-		Subject: e.Subject, Reason: format.RenderFailed, Remedy: fault.Remedy,
+		Subject: e.Subject, Reason: format.RenderFailed, Remedy: fault.Remedy, At: fault.At,
 		Message: fmt.Sprintf("on the way, at %s: %s", e.Version, fault.Message),
 	}
 	return trial, nil

@@ -171,7 +171,7 @@ func (s Surveyor) build(ctx context.Context, snapshot *source.Snapshot, cluster 
 	case fault.NeedsKubernetes:
 		b.Skipped = true
 	default:
-		b.Failure = &format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.RenderFailed, Message: fault.Message, Remedy: fault.Remedy}
+		b.Failure = &format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.RenderFailed, Message: fault.Message, Remedy: fault.Remedy, At: fault.At}
 	}
 	return b, output, nil
 }
