@@ -3,7 +3,6 @@ package format
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -104,11 +103,7 @@ func (s Stage) Rank() int { return slices.Index(stages, s) }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (s *Stage) UnmarshalText(text []byte) error {
-	if Stage(text).Rank() < 0 {
-		return fmt.Errorf("%q is not a stage; use one of %s", text, strings.ReplaceAll(strings.Trim(fmt.Sprint(stages), "[]"), " ", ", "))
-	}
-	*s = Stage(text)
-	return nil
+	return oneOf(s, text, "stage", stages...)
 }
 
 // An Acceptance is a blocker that a reviewer has let through.

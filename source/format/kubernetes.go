@@ -49,7 +49,7 @@ func oneOf[T ~string](target *T, text []byte, what string, choices ...T) error {
 		if nearest, ok := Nearest(string(text), names); ok {
 			return fmt.Errorf("%q is not a %s; did you mean %q?", text, what, nearest)
 		}
-		return fmt.Errorf("%q is not a %s; use one of %v", text, what, names)
+		return fmt.Errorf("%q is not a %s; use one of %s", text, what, strings.Join(names, ", "))
 	}
 	*target = T(text)
 	return nil

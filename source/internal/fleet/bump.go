@@ -36,6 +36,9 @@ func (f *Fleet) Bump(clusters []string, named bool, bumps []format.Bump) (map[st
 		if j := slices.IndexFunc(bumps[:i], func(other format.Bump) bool { return other.Subject == b.Subject }); j >= 0 {
 			errs = append(errs, fmt.Errorf("%s is given twice, as %s and as %s; keep one", b.Name(), bumps[j].To, b.To))
 		}
+		if f.mistypesLatest(b.To) {
+			errs = append(errs, fmt.Errorf(`%q does not look like a version; did you mean "latest"?`, b.To))
+		}
 		errs = append(errs, checkSubject(resolved, named, b))
 	}
 	if err := joinDistinct(errs); err != nil {

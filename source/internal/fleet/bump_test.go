@@ -75,6 +75,7 @@ func TestBump(t *testing.T) {
 
 		{name: "a mistyped component", file: shared, args: "weeb=1", err: `there is no "weeb" in prod; did you mean "web"?`},
 		{name: "a mistyped channel", file: "{}", args: "kubernetes=stabel", err: `"stabel" is neither a Kubernetes version nor a channel; did you mean "stable"?`},
+		{name: "a mistyped latest", file: shared, args: "db=lastest", err: `did you mean "latest"?`},
 		{name: "a pool without its prefix", file: pool, args: "a=1.34", err: `did you mean "pool/a"?`},
 		{name: "a disabled component", file: "components: {web: {enabled: no}}", args: "web=1", err: "clusters/prod.yaml:1: prod opts out of web"},
 		{name: "YAML for a version", file: shared, args: "db=1,paused:true", err: "is not a version"},

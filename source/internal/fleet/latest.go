@@ -39,6 +39,13 @@ func (f *Fleet) latest(cluster format.Cluster, subject format.Subject) (format.V
 	return format.Version{}, fmt.Errorf("%s has no latest version of %s: %s, or name the version", cluster.Name, format.Bump{Subject: subject}.Name(), lack)
 }
 
+// mistypesLatest catches "lastest", which would pass for a version's name, but not "test" or "latest2".
+func (f *Fleet) mistypesLatest(word string) bool {
+	_, near := format.Nearest(word, []string{"latest"})
+	return near && len(word) > len("test") && !strings.EqualFold(word, "latest") &&
+		!strings.ContainsAny(word, "0123456789") && f.settings.Channels[word].IsZero()
+}
+
 func (f *Fleet) versionFolders(dir string) (versions []format.Version) {
 	dir = path.Join(f.root, dir)
 	entries, _ := fs.ReadDir(f.files, dir) // An observed component needs no folder.
