@@ -32,6 +32,8 @@ func (d Diff) Deed() string {
 		return "updated, from an unknown manifest"
 	case d.Effect == plan.Rolled:
 		return "updated, and its pods roll"
+	case d.Effect == plan.Refused:
+		return "left as it is, since the change is refused"
 	case d.Effect == plan.Released:
 		return "let go"
 	}

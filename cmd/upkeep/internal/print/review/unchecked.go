@@ -41,7 +41,7 @@ func (r Review) gap(reason format.Reason) Gap {
 	case reason == format.ImageNotFound:
 		return Gap{Why: "where a registry could not be asked"}
 	case reason == format.RemovedAPI:
-		return Gap{Why: "where manifests (as of observed components) or the Kubernetes version are unknown"}
+		return Gap{Why: "in observed components, or where what runs now is unknown"}
 	case reason == format.StalePin, reason == format.VersionHasNoEffect:
 		if r.Base == "" {
 			return Gap{Why: "without the earlier manifests", Flag: "--base"}
