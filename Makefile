@@ -6,7 +6,7 @@ export PATH := $(TOOLS)/bin:$(PATH)
 # Tests on public projects' manifests look here, and skip without it (see docs/testing.md).
 export UPKEEP_UPSTREAM ?= $(abspath $(firstword $(wildcard ../upstream ../*/upstream)))
 
-.PHONY: build demo test test-all e2e-kubeadm lint
+.PHONY: build demo test test-all e2e-kubeadm lint schemas
 
 build:
 	go build -o bin/upkeep ./cmd/upkeep
@@ -25,6 +25,10 @@ test-all: $(TOOLS)/bin/kustomize $(TOOLS)/bin/actionlint
 # Real kubeadm nodes in namespaces of their own. It needs root; see docs/testing.md.
 e2e-kubeadm:
 	UPKEEP_LAB=1 go test -count=1 -v -timeout 120m ./fixtures/lab
+
+# Writes docs/schemas from the Go types.
+schemas:
+	go test ./source/internal/fleet -run TestSchemasAreCurrent -update
 
 # The linter's shared cache would replay findings under another checkout's paths.
 lint: export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
