@@ -17,6 +17,7 @@ func noStatus(name string, why error) format.Finding {
 	finding := format.Finding{Subject: format.WholeCluster, Reason: format.NoStatus, Message: "nothing has been observed yet", Remedy: "run upkeep reconcile " + name + ", then pull"}
 	if errors.Is(why, source.ErrDamagedStatus) {
 		finding.Message = "status/" + name + ".yaml is damaged"
+		finding.Remedy += "; " + format.OneLine(why.Error())
 	}
 	return finding
 }

@@ -21,7 +21,7 @@ var (
 	ErrNoStatus = errors.New("no status")
 	// ErrDamagedStatus is the ErrNoStatus of a file that cannot be read. The
 	// next pass writes it afresh.
-	ErrDamagedStatus = fmt.Errorf("%w: the file is damaged", ErrNoStatus)
+	ErrDamagedStatus = fmt.Errorf("%w can be read from it", ErrNoStatus)
 )
 
 // Status reads a cluster's status file, in which any key may be missing. The
@@ -44,8 +44,10 @@ func (s *Snapshot) Status(cluster string) (format.Status, error) {
 			Message: format.OneLine(fmt.Sprintf("%s:1: it has format %s, and this upkeep reads %s", file, status.APIVersion, format.APIVersion)),
 			Remedy:  "use the newer upkeep that wrote it",
 		}
-	case err != nil || len(bytes.TrimSpace(data)) == 0:
-		return none, ErrDamagedStatus
+	case err != nil:
+		return none, fmt.Errorf("%w: %w", ErrDamagedStatus, err)
+	case len(bytes.TrimSpace(data)) == 0:
+		return none, fmt.Errorf("%w: it is empty", ErrDamagedStatus)
 	}
 	status.Cluster = cluster
 	return status, nil

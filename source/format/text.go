@@ -2,6 +2,7 @@ package format
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -44,9 +45,15 @@ func Nearest(typed string, known []string) (string, bool) {
 		if len(typed) > len(name)+least {
 			continue
 		}
-		if d := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name)); d < least {
+		d := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name))
+		if d > 1 && slices.Equal(letters(typed), letters(name)) {
+			d-- // Two letters swapped are one slip.
+		}
+		if d < least {
 			best, least = name, d
 		}
 	}
 	return best, best != ""
 }
+
+func letters(text string) []rune { return slices.Sorted(slices.Values([]rune(text))) }

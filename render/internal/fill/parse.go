@@ -77,6 +77,8 @@ func invalid(at fault.Pos, content []byte, err error) error {
 		cause, remedy = "an alias has no anchor", "quote any value that begins with *"
 	case found(0, len(lines), func(l string) bool { return !utf8.ValidString(l) || control.MatchString(l) }):
 		cause, remedy = "this line is not UTF-8 text", "save the file as UTF-8, without control characters"
+	case found(line-1, line+1, func(l string) bool { return strings.HasPrefix(l, "```") }):
+		cause, remedy = "a Markdown fence was pasted in", "delete the lines of backticks"
 	case found(line-1, line+1, func(l string) bool { return strings.HasPrefix(strings.TrimLeft(l, " "), "\t") }):
 		cause, remedy = "this line is indented with a tab", "indent with spaces"
 	case found(line-2, line+1, func(l string) bool { return strings.Contains(l, "\u00a0") }):
