@@ -78,13 +78,15 @@ type preview struct {
 func (p preview) forecast(ctx context.Context, name string) (Forecast, error) {
 	cluster, _ := p.snapshot.Cluster(name)
 	if p.tip != nil {
-		recorded, _ := p.status(name)
+		recorded, _ := p.status(ctx, name)
 		if touched, err := p.surveyor.Touched(ctx, p.snapshot, cluster, plan.Recall(recorded)); !touched || err != nil {
 			return Forecast{}, err
 		}
 	}
 	f, err := p.decide(ctx, p.snapshot, cluster)
-	f.Name, f.File = name, path.Join(p.snapshot.Root(), cluster.File)
+	if f.Name, f.File = name, path.Join(p.snapshot.Root(), cluster.File); p.overtaken(ctx, name) {
+		f.Plan.Kubernetes.Notes = append(f.Plan.Kubernetes.Notes, p.Base+" has changed this cluster since the branch began; merge or rebase to see the two together")
+	}
 	if err != nil || p.tip == nil || len(f.Plan.Blockers) == 0 {
 		return f, err
 	}
@@ -93,17 +95,32 @@ func (p preview) forecast(ctx context.Context, name string) (Forecast, error) {
 		before, err = p.decide(ctx, p.surveyor.Base, then)
 		f.Plan.Blockers, f.Inherited = plan.Brought(f.Plan.Blockers, before.Plan.Blockers)
 	}
+	if len(cluster.Faults) > 0 && len(f.Plan.Blockers) == 0 {
+		f.Plan.Kubernetes.Notes = append(f.Plan.Kubernetes.Notes, "its files are invalid, so nothing that this change does to it could be checked")
+	}
 	return f, err
 }
 
-// status prefers the base's file if that is newer: a branch is often days old.
-func (p preview) status(name string) (format.Status, error) {
+// overtaken reports whether the base's branch has changed a cluster since the fork.
+func (p preview) overtaken(ctx context.Context, name string) bool {
+	if p.tip == nil || p.tip.Content() == p.surveyor.Base.Content() {
+		return false
+	}
+	cluster, _ := p.tip.Cluster(name)
+	recorded, _ := p.tip.Status(name)
+	touched, _ := p.surveyor.Touched(ctx, p.tip, cluster, plan.Recall(recorded)) // Unreadable, it counts as it was.
+	return touched
+}
+
+// status prefers the base's file if that is newer, since a branch is often days
+// old; but not if it tells of changes that the branch lacks, and would seem to undo.
+func (p preview) status(ctx context.Context, name string) (format.Status, error) {
 	recorded, err := p.snapshot.Status(name)
 	if p.tip == nil {
 		return recorded, err
 	}
 	forked, _ := p.surveyor.Base.Status(name)
-	if latest, missing := p.tip.Status(name); missing == nil && !reflect.DeepEqual(latest, forked) && latest.LastEvent >= recorded.LastEvent {
+	if latest, missing := p.tip.Status(name); missing == nil && !reflect.DeepEqual(latest, forked) && latest.LastEvent >= recorded.LastEvent && !p.overtaken(ctx, name) {
 		return latest, nil
 	}
 	return recorded, err
@@ -114,7 +131,7 @@ func (p preview) decide(ctx context.Context, snapshot *source.Snapshot, cluster 
 	if len(cluster.Faults) > 0 {
 		return Forecast{Plan: plan.Plan{Blockers: cluster.Faults}}, nil
 	}
-	recorded, missing := p.status(cluster.Name)
+	recorded, missing := p.status(ctx, cluster.Name)
 	var s *survey.Survey
 	var err error
 	switch {
@@ -137,8 +154,9 @@ func (p preview) decide(ctx context.Context, snapshot *source.Snapshot, cluster 
 		if missing != nil || recorded.Kubernetes.Observed.IsZero() && len(recorded.Components) == 0 {
 			f.Plan.Warnings = append(f.Plan.Warnings, noStatus(cluster.Name, missing))
 		}
-		f.Plan.Failures = recorded.Failures
+		f.Plan.Failures, f.Plan.Warnings = recorded.Failures, append(f.Plan.Warnings, plan.StandingWarnings(f.Plan, recorded)...)
 	}
+	f.Plan.Warnings = append(f.Plan.Warnings, f.Impact.Refusals()...)
 	return f, nil
 }
 

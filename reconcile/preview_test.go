@@ -92,6 +92,8 @@ func TestWhatAChangeDoes(t *testing.T) {
 			want: []string{"dev: Created ConfigMap more", "prod: Created ConfigMap more"}},
 		{name: "a Job is replaced, and a ConfigMap changes in place", change: files{"components/db/db.yaml": settings("db", "b") + job("example.com/db:2")},
 			want: []string{"prod: Updated ConfigMap db; Replaced Job migrate spec.template"}},
+		{name: "an old fault elsewhere hides no deletion", merged: files{"components/web/bad.yaml": "kind: ["}, change: files{"components/db/claim.yaml": ""},
+			want: []string{"prod: UnsafePrune; inherited RenderFailed; Deleted PersistentVolumeClaim data"}},
 		{name: "a selector cannot change", change: files{"components/web/web.yaml": deployment("web", "other", "example.com/web:1.0.0")},
 			want: []string{"dev: Refused Deployment web spec.selector", "prod: Refused Deployment web spec.selector"}},
 		{name: "deleting a claim is blocked", change: files{"components/db/claim.yaml": ""},
@@ -131,7 +133,7 @@ func TestWhatAChangeDoes(t *testing.T) {
 				c.commit(nil)
 				all := told(c.preview(reconcile.Question{}))
 				for _, line := range tt.want {
-					if !slices.Contains(all, line) && !strings.Contains(line, "its file is deleted") {
+					if !slices.Contains(all, line) && !strings.Contains(line, "its file is deleted") && !strings.Contains(line, "inherited") {
 						t.Errorf("without a base, %q lacks %q", all, line)
 					}
 				}
@@ -146,7 +148,8 @@ func TestOnlyWhatTheChangeBringsBlocksIt(t *testing.T) {
 	c.commit(files{"components/db/db.yaml": "kind: [", "clusters/dev.yaml": "pasued: true\n"})
 
 	c.write(files{"clusters/prod.yaml": "components: {web: 1.1.0, db: }\n", "clusters/dev.yaml": "# The fault moves down.\npasued: true\n"})
-	wantTold(t, c.preview(reconcile.Question{Base: "main"}), "dev: inherited InvalidConfig", "prod: inherited RenderFailed; Rolled Deployment web")
+	wantTold(t, c.preview(reconcile.Question{Base: "main"}), "dev: its files are invalid, so nothing that this change does to it could be checked; inherited InvalidConfig",
+		"prod: inherited RenderFailed; Rolled Deployment web")
 
 	c.write(files{"clusters/prod.yaml": "components: {web: 1.0.0, db: , absent: }\n", "clusters/dev.yaml": "pasued: true\nlables: {}\n"})
 	wantTold(t, c.preview(reconcile.Question{Base: "main"}), "dev: InvalidConfig; inherited InvalidConfig", "prod: RenderFailed; inherited RenderFailed")
@@ -179,12 +182,98 @@ func TestABranchThatHasFallenBehind(t *testing.T) {
 		wantTold(t, tree.preview(reconcile.Question{Base: base}), told(forecasts)...)
 	}
 	for _, base := range []string{"start", "HEAD~1", "HEAD^"} {
-		wantTold(t, clone.preview(reconcile.Question{Base: base}), "dev: pool/unassigned 1x")
+		wantTold(t, clone.preview(reconcile.Question{Base: base}), "dev: control-plane 1x; pool/unassigned 1x")
 	}
 	for _, base := range []string{"mian", "HEAD~9", "main@{1}", "main:clusters", "^", "-"} {
 		if _, err := reconcile.Preview(t.Context(), clone.options(), reconcile.Question{Base: base}); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("no branch, tag or commit %q", base)) {
 			t.Errorf("--base %s gave %v", base, err)
 		}
+	}
+}
+
+func TestWhatTheBaseHasDoneSinceIsNotUndone(t *testing.T) {
+	c := newCheckout(t, twoClusters())
+	c.settle("1.32.3")
+	c.git("branch", "bump")
+	c.commit(files{"clusters/dev.yaml": "components: {web: 1.0.0, db: }\n"})
+	c.settle("1.32.3")
+	c.git("switch", "-q", "bump")
+	c.write(files{"clusters/dev.yaml": "components: {web: 1.1.0}\n"})
+	wantTold(t, c.preview(reconcile.Question{Base: "main"}),
+		"dev: main has changed this cluster since the branch began; merge or rebase to see the two together; Rolled Deployment web")
+}
+
+func TestAPartialFixPasses(t *testing.T) {
+	budgets := func(old int) (text string) {
+		for i := range 12 {
+			text += object(map[bool]string{true: "policy/v1beta1", false: "policy/v1"}[i >= 12-old], "PodDisruptionBudget", fmt.Sprint("b", i), "")
+		}
+		return text
+	}
+	c := newCheckout(t, twoClusters())
+	c.settle("1.32.3")
+	c.commit(files{"components/db/budgets.yaml": budgets(11)})
+	for old, brings := range map[int]int{10: 0, 11: 0, 12: 1} {
+		c.write(files{"components/db/budgets.yaml": "", "components/db/moved.yaml": budgets(old)})
+		if got := c.preview(reconcile.Question{Base: "main"})[0].Plan.Blockers; len(got) != brings {
+			t.Errorf("with %d old budgets the change brings %v", old, got)
+		}
+	}
+}
+
+func TestARevertDeletesWhatTheFailedBumpMade(t *testing.T) {
+	c := newCheckout(t, twoClusters())
+	c.settle("1.32.3")
+	healthy := c.git("rev-parse", "HEAD~")
+	c.commit(files{"components/web/shop.yaml": object("v1", "Namespace", "shop", ""), "components/web/web.yaml": deployment("web", "web", "example.com/bad:1")})
+	c.commit(files{"status/dev.yaml": strings.Replace(c.git("show", "HEAD:status/dev.yaml"), healthy, c.git("rev-parse", "HEAD"), 1) +
+		"\nfailures: [{subject: component/web, reason: Unhealthy}]\n"})
+	c.git("revert", "--no-commit", "HEAD~")
+	wantTold(t, c.preview(reconcile.Question{Base: "main"}), "dev: UnsafePrune; Rolled Deployment web; Deleted Namespace shop", "prod: ")
+}
+
+func TestASparseStatusGivesNoFalseAssurance(t *testing.T) {
+	const pools = "kubernetes: 1.34.3\nreleases: [1.33.4]\npools: {workers: {selector: worker, driver: kubeadm%s}}\n"
+	for _, tt := range []struct{ status, hold, want, unchecked string }{
+		{"", "", "prod: unknown control-plane", "MissingRelease"},
+		{"kubernetes: {observed: 1.32.3}", "", "prod: unknown pool/workers", "KubeletSkew"},
+		{"kubernetes: {observed: 1.32.3}", ", version: 1.30.1", "prod: KubeletSkew; unknown pool/workers", "KubeletSkew"},
+	} {
+		forecasts := newCheckout(t, files{"clusters/prod.yaml": fmt.Sprintf(pools, tt.hold), "status/prod.yaml": tt.status}).preview(reconcile.Question{})
+		if wantTold(t, forecasts, tt.want); !strings.Contains(fmt.Sprint(forecasts[0].Plan.Unchecked), tt.unchecked) {
+			t.Errorf("%s: unchecked are %v, without %s", tt.want, forecasts[0].Plan.Unchecked, tt.unchecked)
+		}
+	}
+}
+
+func TestACheckoutWithCRLFIsNoChange(t *testing.T) {
+	c := newCheckout(t, twoClusters())
+	c.settle("1.32.3")
+	clone := checkout{t, filepath.Join(t.TempDir(), "clone")}
+	c.git("clone", "-q", "-c", "core.autocrlf=true", c.dir, clone.dir)
+	wantTold(t, clone.preview(reconcile.Question{Base: "main"}))
+	for _, f := range clone.preview(reconcile.Question{}) {
+		if len(f.Plan.Steps) > 0 {
+			t.Errorf("%s has the steps %v", f.Name, f.Plan.Steps)
+		}
+	}
+}
+
+func TestAMistypedComponentGetsTheNearestName(t *testing.T) {
+	c := newCheckout(t, twoClusters())
+	c.write(files{"clusters/dev.yaml": "components: {wbe: 1.0.0}"})
+	if remedy := c.preview(reconcile.Question{})[0].Plan.Blockers[0].Remedy; !strings.HasPrefix(remedy, `did you mean "web"?`) {
+		t.Errorf("the remedy is %q", remedy)
+	}
+}
+
+func TestMistypedSecretsAreMaskedToo(t *testing.T) {
+	c := newCheckout(t, files{"clusters/dev.yaml": "components: {a: }", "components/a/all.yaml": object("v1", "Secret", "a, stringData: {p: hidden}", "") +
+		object("v1", "secret", "b", "stringData: {p: hidden}") + object("v1", "Secret", "c", "stringData: {p:hidden}") +
+		object("example.com/v1", "Bundle", "d", "spec: {items: [{kind: Secret, data: {p: hidden}}], ref: {kind: Secret, name: shown}}")})
+	changes := c.preview(reconcile.Question{})[0].Impact.Changes
+	if text, _ := json.Marshal(changes); len(changes) != 4 || strings.Contains(string(text), "hidden") || !strings.Contains(string(text), "shown") {
+		t.Errorf("the changes are %s", text)
 	}
 }
 

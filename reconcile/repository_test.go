@@ -55,12 +55,11 @@ func (c checkout) write(changed files) {
 	}
 }
 
-func (c checkout) commit(changed files) string {
+func (c checkout) commit(changed files) {
 	c.Helper()
 	c.write(changed)
 	c.git("add", "-A")
 	c.git("commit", "-q", "--allow-empty", "-m", "Change the fleet")
-	return c.git("rev-parse", "HEAD")
 }
 
 func (c checkout) options() reconcile.Options {

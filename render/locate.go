@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/upkeep-sh/upkeep/render/internal/fill"
 	"github.com/upkeep-sh/upkeep/render/internal/inputs"
 	"github.com/upkeep-sh/upkeep/render/internal/stage"
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // locate returns the folder to build, with its links resolved.
@@ -43,7 +45,7 @@ func locate(tree *inputs.Tree, req Request, lookup fill.Lookup) (string, error) 
 	case err != nil:
 		return "", err
 	case typ == inputs.Absent:
-		return "", fault.New("add the folder, or correct the component's name or path", "the folder %s does not exist", name)
+		return "", fault.New(suggest(tree, name)+"add the folder, or correct the component's name or path", "the folder %s does not exist", name)
 	case typ != inputs.Folder:
 		return "", fault.New("move it into a folder, and name that", "%s is a file, where a folder is needed", name)
 	}
@@ -59,6 +61,21 @@ func locate(tree *inputs.Tree, req Request, lookup fill.Lookup) (string, error) 
 	}
 	return "", fault.New("add "+path.Join(name, version)+", or ask for one of those versions",
 		"%s has no folder for version %s; it has %s", name, version, listVersions(versions))
+}
+
+// suggest offers the sibling that a missing folder's name is nearest to.
+func suggest(tree *inputs.Tree, missing string) string {
+	// Asking another tree keeps the whole parent from counting as an input.
+	aside := tree.Aside()
+	parent, typ, err := aside.Resolve(path.Dir(missing))
+	if err != nil || typ != inputs.Folder {
+		return ""
+	}
+	siblings, _ := aside.List(parent)
+	if nearest, ok := format.Nearest(path.Base(missing), siblings); ok {
+		return fmt.Sprintf("did you mean %q? If not, ", nearest)
+	}
+	return ""
 }
 
 func isName(s string) bool { return s != "" && s != "." && s != ".." && !strings.Contains(s, "/") }

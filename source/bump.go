@@ -29,7 +29,7 @@ func OpenWorkingTree(o Options) (*WorkingTree, error) {
 	case o.Branch != "":
 		return nil, fmt.Errorf("only the files that are checked out can be edited; switch to %s with git, and leave out --branch", o.Branch)
 	}
-	snapshot, err := readWorkingTree(at)
+	snapshot, err := readWorkingTree(at, true)
 	if err != nil {
 		return nil, err
 	}

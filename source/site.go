@@ -117,7 +117,7 @@ func createWhole(root *os.Root, file NewFile) error {
 		return err
 	}
 	draft := path.Join(dir, ".upkeep-"+rand.Text())
-	defer root.Remove(draft)
+	defer func() { _ = root.Remove(draft) }()
 	if err := root.WriteFile(draft, file.Data, 0o666); err != nil {
 		return err
 	}

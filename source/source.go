@@ -10,6 +10,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -36,7 +37,7 @@ func Read(ctx context.Context, o Options) (*Snapshot, error) {
 		return nil, err
 	}
 	if at.workingTree != "" && o.Branch == "" {
-		return readWorkingTree(at)
+		return readWorkingTree(at, false)
 	}
 	r, err := open(at, o)
 	if err != nil {
@@ -46,7 +47,8 @@ func Read(ctx context.Context, o Options) (*Snapshot, error) {
 	return r.Fetch(ctx)
 }
 
-func readWorkingTree(at location) (*Snapshot, error) {
+// readWorkingTree gives the very bytes on disk only if they are to be edited.
+func readWorkingTree(at location, editing bool) (*Snapshot, error) {
 	folder, err := files.OpenFolder(at.workingTree)
 	if err != nil {
 		return nil, fmt.Errorf("read the repository: %w", err)
@@ -60,6 +62,9 @@ func readWorkingTree(at location) (*Snapshot, error) {
 			}
 			return head
 		})
+	}
+	if !editing {
+		s.files = files.AsCommitted(folder, func() *files.Tree { return cmp.Or(s.head(), &Snapshot{}).tree })
 	}
 	if err := s.checkRoot(at.workingTree); err != nil {
 		return nil, err

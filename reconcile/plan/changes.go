@@ -4,13 +4,12 @@ import (
 	"slices"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // Foresee compares what runs with what will at the end of the way.
 func Foresee(w *Wanted, seen state.Cluster, at Moment) Impact {
 	d := newDecision(w, seen, at)
-	impact := Impact{Drains: d.journey.drains()}
+	impact := Impact{Drains: d.journey.drains(), Unknown: d.journey.unseen()}
 	earlier, wanted := map[state.Ref]state.Manifest{}, map[state.Ref]bool{}
 	names := make([]string, 0, len(w.components))
 	for _, c := range w.components {
@@ -25,10 +24,9 @@ func Foresee(w *Wanted, seen state.Cluster, at Moment) Impact {
 		}
 	}
 	for _, name := range names {
-		if ran, _ := d.ran(name); ran != nil {
-			for _, m := range ran.Manifests {
-				earlier[m.Ref] = m
-			}
+		present, _ := d.present(name)
+		for _, m := range present {
+			earlier[m.Ref] = m
 		}
 	}
 
@@ -37,17 +35,16 @@ func Foresee(w *Wanted, seen state.Cluster, at Moment) Impact {
 		if slices.Contains(w.incomplete, name) {
 			continue // Its blocker speaks for it.
 		}
-		ran, known := d.ran(name)
+		present, known := d.present(name)
 		if !known {
 			impact.Unknown = append(impact.Unknown, name)
 		}
-		for _, change := range slices.Concat(d.arrivals(name, earlier, known), d.departures(name, ran, wanted)) {
+		for _, change := range slices.Concat(d.arrivals(name, earlier, known), d.departures(name, present, wanted)) {
 			if told[change.Ref] {
 				continue // Several components may render one object.
 			}
-			if change.Component, told[change.Ref] = name, true; change.Kind == "Secret" {
-				change.Before, change.After = masked(change.Before, change.After)
-			}
+			change.Component, told[change.Ref] = name, true
+			change.Before, change.After = masked(change.Before, change.After)
 			impact.Changes = append(impact.Changes, change)
 		}
 	}
@@ -67,6 +64,29 @@ func (d *decision) ran(name string) (_ *component, known bool) {
 		return c, true
 	}
 	return nil, false
+}
+
+// present returns the manifests that a component has put into the cluster: those
+// last healthy, and over them those of a step that has not ended well.
+func (d *decision) present(name string) (manifests []state.Manifest, known bool) {
+	ran, known := d.ran(name)
+	inventory, c := d.seen.Inventories[name], d.byName[name]
+	proven, _ := inventory.Proven()
+	applied := inventory.Applied
+	underway := c != nil && applied.Version == c.Version && (applied.Source == c.target.Source || applied.Source == "")
+	if began := d.began[name]; began != nil && !underway {
+		manifests = slices.Clone(began.Manifests)
+	} else if applied != (state.Target{}) && applied != proven && !underway && (c == nil || c.Observe == nil) {
+		known = false
+	}
+	if ran == nil {
+		return manifests, known
+	}
+	replaced := map[state.Ref]bool{}
+	for _, m := range manifests {
+		replaced[m.Ref] = true
+	}
+	return append(manifests, slices.DeleteFunc(slices.Clone(ran.Manifests), func(m state.Manifest) bool { return replaced[m.Ref] })...), known
 }
 
 // arrivals are the changes to the objects that a component will render.
@@ -99,19 +119,17 @@ func (d *decision) arrivals(name string, earlier map[state.Ref]state.Manifest, k
 }
 
 // departures are the objects that a component runs now, and that none will render.
-func (d *decision) departures(name string, ran *component, wanted map[state.Ref]bool) (changes []Change) {
+func (d *decision) departures(name string, present []state.Manifest, wanted map[state.Ref]bool) (changes []Change) {
 	var step state.Step
 	if v := d.verdicts[name]; v != nil && v.step != nil {
 		step = v.step.Step
 	}
-	if ran != nil {
-		for _, m := range ran.Manifests {
-			if change := (Change{Ref: m.Ref, Effect: Deleted, Before: m.Body}); !wanted[m.Ref] {
-				if slices.Contains(step.Forget, m.Ref) || d.spared(name, m) && !slices.Contains(step.Delete, m.Ref) {
-					change.Effect = Released
-				}
-				changes = append(changes, change)
+	for _, m := range present {
+		if change := (Change{Ref: m.Ref, Effect: Deleted, Before: m.Body}); !wanted[m.Ref] {
+			if slices.Contains(step.Forget, m.Ref) || d.spared(name, m) && !slices.Contains(step.Delete, m.Ref) {
+				change.Effect = Released
 			}
+			changes = append(changes, change)
 		}
 	}
 	for _, ref := range step.Delete { // The inventory may list more, after a failed step.
@@ -128,47 +146,4 @@ func (d *decision) spared(name string, m state.Manifest) bool {
 	}
 	defined, _, _ := m.Defines()
 	return !prunes || m.Body.GetAnnotations()["upkeep.sh/prune"] == "disabled" || d.indispensable(m.Ref, defined)
-}
-
-// drains counts the legs that take nodes out of service.
-func (j *journey) drains() (drains []Drain) {
-	for _, l := range j.legs {
-		old := slices.DeleteFunc(j.movable(l.pool), func(n state.Node) bool { return n.Kubelet.Reaches(l.To, l.back) })
-		if len(old) == 0 {
-			continue
-		}
-		i := slices.IndexFunc(drains, func(d Drain) bool { return d.Subject == l.subject })
-		if i < 0 {
-			i, drains = len(drains), append(drains, Drain{Subject: l.subject, Driver: l.pool.Driver})
-		}
-		drain := &drains[i]
-		if drain.Times++; l.pool.Driver.ByNode() {
-			text, _ := l.pool.MaxUnavailable.MarshalText()
-			drain.AtOnce = string(text)
-		}
-		for _, n := range old {
-			if n.Name != "" && !slices.Contains(drain.Nodes, n.Name) {
-				drain.Nodes = append(drain.Nodes, n.Name)
-			}
-		}
-	}
-	return drains
-}
-
-// foreseePrune stands in for the inventory, without the cluster: the step
-// deletes what the component rendered before, and none renders now.
-func (d *decision) foreseePrune(step *Step) {
-	name := step.Component.Name
-	ran, known := d.ran(name)
-	if !known {
-		d.uncheck(format.UnsafePrune)
-	}
-	if ran == nil || step.Inventory.Healthy == nil || len(d.incomplete) > 0 {
-		return
-	}
-	for _, m := range ran.Manifests {
-		if len(d.claims[m.Ref]) == 0 && !d.spared(name, m) {
-			step.Delete = append(step.Delete, m.Ref)
-		}
-	}
 }

@@ -82,6 +82,9 @@ func (j *journey) members(pool format.Pool) []state.Node {
 	if j.seen.Live {
 		return slices.DeleteFunc(state.Select(j.seen.Nodes, pool.Nodes), func(n state.Node) bool { return n.Kubelet.IsZero() })
 	}
+	if _, listed := j.seen.Journal.Driven[pool.Name]; !listed && !pool.Version.IsZero() {
+		return []state.Node{{Kubelet: pool.Version, Ready: true}} // That is where it is held.
+	}
 	return slices.DeleteFunc(slices.Clone(j.seen.Nodes), func(n state.Node) bool {
 		name := n.Labels[recalledPool]
 		if name != "" && !slices.ContainsFunc(j.cluster.Pools, func(p format.Pool) bool { return p.Name == name }) {

@@ -11,16 +11,7 @@ import (
 // preflight runs every check over the whole way ahead, so that all that is
 // wrong is reported together.
 func (d *decision) preflight() {
-	if !d.seen.Live {
-		if slices.ContainsFunc(d.components, func(c *component) bool {
-			return c.Observe == nil && (d.verdicts[c.Name].step != nil || len(c.ahead) > 0)
-		}) {
-			d.uncheck(format.Conflict)
-		}
-		if d.seen.Kubernetes().IsZero() && slices.ContainsFunc(d.components, func(c *component) bool { return len(c.Versions) > 0 }) {
-			d.uncheck(format.Incompatible)
-		}
-	}
+	d.checkUnseen()
 	d.checkErrands()
 	d.checkAPIs()
 	d.checkCalls()

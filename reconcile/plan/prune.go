@@ -125,6 +125,7 @@ func (d *decision) unsafe(step *Step, deletes bool) []format.Finding {
 			verb = "removing"
 		}
 		finding.Message = fmt.Sprintf("%s %s would delete %s, with all the data inside", verb, name, format.List(state.Names(precious)))
+		finding.Items = strings.Join(state.Names(precious), "\n")
 		finding.Remedy = "to keep an object, annotate it upkeep.sh/prune=disabled; to delete it, " + d.toAccept(format.UnsafePrune, step)
 		if !d.seen.Live {
 			finding.Remedy = "to keep an object, first merge the annotation upkeep.sh/prune: disabled on it; to delete it, " + d.toAccept(format.UnsafePrune, step)

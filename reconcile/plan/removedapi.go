@@ -144,10 +144,10 @@ func (d *decision) removedAPIs(subject format.Subject, manifests []state.Manifes
 		removal, _ := preflight.Removed(api, minor)
 		f := format.Finding{Subject: subject, Reason: format.RemovedAPI,
 			Message: fmt.Sprintf("%s%s uses %s, which %s no longer serves", m.Ref, aside, api.Version, d.journey.release(removal.Minor)),
-			Remedy:  "take it out of the manifests"}
+			Remedy:  "take it out of the manifests", Items: fmt.Sprint(m.Ref, api, aside)}
 		if removal.Successor != "" {
 			f.Message += fmt.Sprintf("; %s replaces it", removal.Successor)
-			f.Remedy = fmt.Sprintf("move it to %s, or use a version that has", removal.Successor)
+			f.Remedy = fmt.Sprintf("move it to %s, or ask for a version of the component that has done so", removal.Successor)
 		}
 		if origin == (ErrandKey{}) {
 			f.Remedy = "let a version without it go ahead of the hop"

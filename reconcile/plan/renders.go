@@ -64,6 +64,9 @@ const mostAlike = 10
 func fewest(findings []format.Finding) []format.Finding {
 	if len(findings) > mostAlike {
 		findings[mostAlike-1].Message += fmt.Sprintf("; and %d more like it", len(findings)-mostAlike)
+		for _, f := range findings[mostAlike:] {
+			findings[mostAlike-1].Items += "\n" + f.Items
+		}
 		return findings[:mostAlike]
 	}
 	return findings

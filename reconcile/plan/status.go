@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -11,6 +12,7 @@ import (
 // Recall returns what a status file tells of its cluster, for planning without it.
 func Recall(status format.Status) state.Cluster {
 	seen := state.Cluster{ID: status.ID, Inventories: map[string]state.Inventory{}}
+	seen.Journal.Commit = status.Revision
 	recallKubernetes(&seen, status)
 	for name, c := range status.Components {
 		if c.Observed.IsZero() && c.Source == "" && c.Since.IsZero() {
@@ -24,9 +26,35 @@ func Recall(status format.Status) state.Cluster {
 		if (c.Phase == format.PhaseFailed || c.Phase == format.PhaseUpgrading) && !c.Desired.IsZero() {
 			inventory.Applied.Version = c.Desired
 		}
+		if unsettled(status, name) {
+			inventory.Applied.Source = ""
+		}
 		seen.Inventories[name] = inventory
 	}
 	return seen
+}
+
+// unsettled reports whether the status' revision was applied to a component,
+// which then did not become healthy. The digest of that is not on record.
+func unsettled(status format.Status, name string) bool {
+	subject, c := format.ComponentSubject(name), status.Components[name]
+	if i := slices.IndexFunc(status.History, func(o format.Outcome) bool { return o.Subject == subject }); i >= 0 && status.History[i].Result == format.RolledBack {
+		return false
+	}
+	return status.Revision != "" && (c.Phase == format.PhaseUpgrading ||
+		slices.ContainsFunc(status.Failures, func(f format.Finding) bool { return f.Subject == subject && f.Reason == format.Unhealthy }))
+}
+
+// StandingWarnings returns the recorded warnings that only the cluster's inventory keeps
+// track of, for the components that have not changed since.
+func StandingWarnings(p Plan, status format.Status) (warnings []format.Finding) {
+	for _, w := range status.Warnings {
+		changes := slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Subject == w.Subject })
+		if w.Since = (time.Time{}); (w.Reason == format.StalePin || w.Reason == format.VersionHasNoEffect) && !changes {
+			warnings = append(warnings, w)
+		}
+	}
+	return warnings
 }
 
 // recalledPool is the label by which a recalled node tells its pool.

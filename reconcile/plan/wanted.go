@@ -63,7 +63,9 @@ type Wanted struct {
 	scopes  scopes
 	// former has what ran before, for the components that change or leave.
 	former map[string]*component
-	pins   pins
+	// began has what a step that has not ended well was to apply.
+	began map[string]*component
+	pins  pins
 }
 
 type claim struct {
@@ -102,6 +104,7 @@ func (c *component) last() *component {
 // Prepare gives each rendered object its identity, and the components their order.
 func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted {
 	w := &Wanted{cluster: cluster, byName: map[string]*component{}, claims: map[state.Ref][]claim{}}
+	w.began = map[string]*component{}
 	w.scopes, w.former, w.trials = newScopes(builds, seen), map[string]*component{}, map[ErrandKey]Trial{}
 	for _, b := range builds {
 		c := newComponent(b, w.scopes)
@@ -131,6 +134,13 @@ func (w *Wanted) Tried(e Errand, trial Trial) {
 
 // Ran adds what a component rendered before the change that is now asked of it.
 func (w *Wanted) Ran(b Build) { w.former[b.Name] = newComponent(b, w.scopes) }
+
+// Began adds what a component's last step applied, without its becoming healthy.
+// It returns that step's target.
+func (w *Wanted) Began(b Build) state.Target {
+	w.began[b.Name] = newComponent(b, w.scopes)
+	return b.target()
+}
 
 // Components returns what has to be looked for in the cluster.
 func (w *Wanted) Components() []state.Component {

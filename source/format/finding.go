@@ -127,6 +127,14 @@ type Finding struct {
 	Since  time.Time `yaml:"since,omitempty" json:"since,omitzero"`
 	// At is for annotations, and is never stored: the message names it too.
 	At Place `yaml:"-" json:"-"`
+	// Items has a line for each thing at fault, where the message may list only some. Nor is it stored.
+	Items string `yaml:"-" json:"-"`
+}
+
+// Stored is the finding as a journal or a status file gives it back.
+func (f Finding) Stored() Finding {
+	f.Message, f.Remedy, f.At, f.Items = OneLine(f.Message), OneLine(f.Remedy), Place{}, ""
+	return f
 }
 
 // A Place is a file, from the top of the repository, and a line of it if one is known.

@@ -99,8 +99,7 @@ func (d *Draft) Note(p plan.Plan, seen state.Cluster, busy func(format.Subject) 
 	blocked := map[format.Subject][]format.Finding{}
 	for _, f := range p.Blockers {
 		// Text that storing would alter must not look new on every pass.
-		f.Message, f.Remedy, f.At = format.OneLine(f.Message), format.OneLine(f.Remedy), format.Place{}
-		blocked[f.Subject] = append(blocked[f.Subject], f)
+		blocked[f.Subject] = append(blocked[f.Subject], f.Stored())
 	}
 	for _, subject := range slices.Sorted(maps.Keys(blocked)) {
 		findings := blocked[subject]

@@ -79,7 +79,7 @@ func Compose(previous format.Status, f Facts) format.Status {
 func dated(findings, previous []format.Finding, now time.Time) []format.Finding {
 	findings = slices.Clone(findings)
 	for i, f := range findings {
-		findings[i].Message, findings[i].At = format.OneLine(f.Message), format.Place{}
+		findings[i] = f.Stored()
 		if !f.Since.IsZero() {
 			continue
 		}

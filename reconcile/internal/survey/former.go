@@ -30,6 +30,9 @@ func (s Surveyor) formers(ctx context.Context, survey *Survey, _ *clusters.Clust
 		names = append(names, c.Name)
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if err := s.began(ctx, survey, name); err != nil {
+			return err
+		}
 		healthy := survey.Seen.Inventories[name].Healthy
 		if i := slices.IndexFunc(survey.Builds, func(b plan.Build) bool { return b.Name == name }); i >= 0 && healthy != nil && survey.Builds[i].Gave(*healthy) {
 			continue
@@ -47,6 +50,34 @@ func (s Surveyor) formers(ctx context.Context, survey *Survey, _ *clusters.Clust
 		}
 	}
 	return nil
+}
+
+// began renders what a component's last step applied, if it did not end well.
+func (s Surveyor) began(ctx context.Context, survey *Survey, name string) error {
+	inventory := survey.Seen.Inventories[name]
+	applied := inventory.Applied
+	proven, _ := inventory.Proven()
+	if s.At != nil || applied == proven || !survey.Seen.Live && applied.Source != "" {
+		return nil // The loop goes by the inventory's entries.
+	}
+	snapshot, err := survey.Snapshot.At(survey.Seen.Journal.Commit)
+	if err != nil {
+		snapshot = s.Base
+	}
+	if snapshot == nil {
+		return nil
+	}
+	then, _ := snapshot.Cluster(survey.Cluster.Name)
+	c, ok := component(then, name)
+	if c.Version = applied.Version; !ok || len(then.Faults) > 0 {
+		return nil
+	}
+	b, _, err := s.build(ctx, snapshot, survey.Cluster.Name, c, survey.Seen)
+	if err == nil && b.Rendered() && (applied.Source == "" || b.Gave(format.Healthy{Version: applied.Version, Source: applied.Source})) {
+		inventory.Applied = survey.Wanted.Began(b)
+		survey.Seen.Inventories[name] = inventory
+	}
+	return err
 }
 
 // running renders a component as it was last seen healthy.

@@ -39,6 +39,9 @@ type Tree struct {
 // NewTree returns a Tree that knows nothing yet.
 func NewTree(fsys fs.FS) *Tree { return &Tree{fsys: fsys, Facts: Facts{}} }
 
+// Aside returns a Tree of the same files, whose questions are recorded apart.
+func (t *Tree) Aside() *Tree { return NewTree(t.fsys) }
+
 // Resolve follows the links in name. The path that it returns has none, and is
 // what Read and List take.
 func (t *Tree) Resolve(name string) (string, Type, error) {

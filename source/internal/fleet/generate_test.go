@@ -139,7 +139,7 @@ func loosen(s *jsonschema.Schema) {
 	case "string":
 		s.Extras = types("string", "number", "boolean")
 	case "boolean":
-		s.Extras, s.Pattern = types("boolean", "string"), `^([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$`
+		s.Extras, s.Pattern = types("boolean", "string"), `^([Tt]rue|TRUE|false|False|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$`
 	case "integer":
 		s.Extras, s.Minimum = types("integer"), "0"
 	default:

@@ -78,7 +78,7 @@ func TestSchemasAgreeWithTheReader(t *testing.T) {
 		{"cluster", "pasued: true", false},
 		{"cluster", "paused: maybe", false},
 		{"cluster", "apiVersion: v1", false},
-		{"cluster", "components: {web: {verison: 1}}", false},
+		{"cluster", "components: {web: {vesrion: 1}}", false},
 		{"cluster", "components: {web: false}", false},
 		{"cluster", "components: {web: '1,2'}", false},
 		{"cluster", "controlPlane: {driver: kubeamd}", false},

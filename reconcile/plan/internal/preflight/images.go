@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -19,7 +20,7 @@ func ImagesNotFound(subject format.Subject, at format.Version, images []string) 
 	if !at.IsZero() {
 		message = fmt.Sprintf("on the way, at %s: %s", at, message)
 	}
-	return format.Finding{Subject: subject, Reason: format.ImageNotFound, Message: message, Remedy: "correct the reference or push the image"}
+	return format.Finding{Subject: subject, Reason: format.ImageNotFound, Message: message, Remedy: "correct the reference or push the image", Items: strings.Join(images, "\n")}
 }
 
 // ImagesGone warns of images that a component runs, or for the whole cluster, kube-system.

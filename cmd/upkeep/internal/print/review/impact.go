@@ -46,7 +46,7 @@ func impact(f reconcile.Forecast) (lines []Line) {
 		lines = append(lines, Line{"Drained", drained(d), Uneasy})
 	}
 	if unknown := f.Impact.Unknown; len(unknown) > 0 {
-		lines = append(lines, Line{"Unknown", "what changes in " + format.List(unknown) + ", for want of the earlier manifests", Uneasy})
+		lines = append(lines, Line{"Unknown", "what changes in " + format.List(unknown) + ", since it is not known what runs now", Uneasy})
 	}
 	if !disruptive(f) {
 		lines = append(lines, harmless(uncertain(f)))

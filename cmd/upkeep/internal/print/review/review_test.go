@@ -59,7 +59,7 @@ func TestImpactClaimsNoMoreThanIsKnown(t *testing.T) {
 		{"a failed render may hide anything", plan.Impact{Changes: []plan.Change{change(plan.Created, "Role")}}, format.RenderFailed,
 			"Changes 1 object created| As far as is known, nothing is deleted, replaced or drained."},
 		{"unknown manifests", plan.Impact{Unknown: []string{"web"}}, "",
-			"Unknown what changes in web, for want of the earlier manifests| As far as is known, nothing is deleted, replaced or drained."},
+			"Unknown what changes in web, since it is not known what runs now| As far as is known, nothing is deleted, replaced or drained."},
 		{"data comes first", plan.Impact{Changes: []plan.Change{change(plan.Deleted, "Role"), change(plan.Deleted, "Namespace")}}, "",
 			"Deleted Namespace a, Role a"},
 		{"upkeep drains", plan.Impact{Drains: []plan.Drain{{Subject: "pool/a", Driver: format.KubeadmDriver, Times: 2, Nodes: []string{"n1", "n2"}, AtOnce: "10%"}}}, "",
