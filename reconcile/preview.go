@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type Question struct {
 	Live bool
 	// Base is a branch, tag or commit. Clusters that have not changed since are left out.
 	Base string
+	// At is the moment to answer for; zero is now.
+	At time.Time
 }
 
 // Preview decides as the loop would, and writes nothing.
@@ -50,6 +53,7 @@ func Preview(ctx context.Context, o Options, q Question) ([]Forecast, error) {
 			return nil, fmt.Errorf("--base: %w", err)
 		}
 	}
+	p.At, p.roster = cmp.Or(q.At, time.Now()), survey.NewRoster(snapshot, p.status, nil)
 	forecasts := make([]Forecast, len(names))
 	var group errgroup.Group
 	group.SetLimit(16)
@@ -72,6 +76,7 @@ type preview struct {
 	surveyor survey.Surveyor
 	// tip is the commit that Base names.
 	snapshot, tip *source.Snapshot
+	roster        *survey.Roster
 }
 
 // forecast has no name for a cluster that is left out.
@@ -148,8 +153,8 @@ func (p preview) decide(ctx context.Context, snapshot *source.Snapshot, cluster 
 		return Forecast{}, err
 	}
 
-	at := plan.Moment{Now: time.Now(), Allowed: p.AllowedCommands, Preview: true}
-	f := Forecast{Plan: plan.Decide(s.Wanted, s.Seen, at), Impact: plan.Foresee(s.Wanted, s.Seen, at)}
+	at := plan.Moment{Now: p.At, Allowed: p.AllowedCommands, Preview: true}
+	f := Forecast{Plan: p.surveyor.Decide(ctx, s, s.Seen, p.roster, at), Impact: plan.Foresee(s.Wanted, s.Seen, at)}
 	if !p.Live {
 		if missing != nil || recorded.Kubernetes.Observed.IsZero() && len(recorded.Components) == 0 {
 			f.Plan.Warnings = append(f.Plan.Warnings, noStatus(cluster.Name, missing))

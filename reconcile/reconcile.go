@@ -78,12 +78,7 @@ func Once(ctx context.Context, o Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	statuses, errs := make([]format.Status, len(names)), make([]error, len(names))
-	var workers sync.WaitGroup
-	for i, name := range names {
-		workers.Go(func() { statuses[i], errs[i] = worker.New(l.Shared, name).Pass(ctx) })
-	}
-	workers.Wait()
+	statuses, errs := l.passes(ctx, names)
 	var report Report
 	for i, err := range errs {
 		if errors.Is(err, worker.ErrUnmanaged) {
@@ -120,7 +115,7 @@ func Run(ctx context.Context, o Options, schedule Schedule) error {
 	var serving sync.WaitGroup
 	var complaint string
 	workers := map[string]*worker.Worker{}
-	for next := schedule.times.Next(time.Now()); ctx.Err() == nil; {
+	for next := schedule.next(time.Now()); ctx.Err() == nil; {
 		names, err := choose(l.Git.Tip(), o)
 		if err == nil {
 			complaint = ""
@@ -143,7 +138,7 @@ func Run(ctx context.Context, o Options, schedule Schedule) error {
 		case <-l.Git.Back():
 		case <-time.After(time.Until(next)):
 			_ = l.Git.Fetch(ctx) // The relay tells of it; drift is put back from the last tip.
-			next = schedule.times.Next(time.Now())
+			next = schedule.next(time.Now())
 		}
 	}
 	serving.Wait()

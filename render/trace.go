@@ -13,8 +13,8 @@ import (
 )
 
 // Trace finds what a render would read, without building anything. Two requests
-// with the same Source have the same result, be that a fault. Of the output it
-// sets Source and UsesKubernetes alone.
+// with the same output have the same result, be that a fault. The output has no
+// objects, and of the Inputs only the folder.
 func (r *Renderer) Trace(ctx context.Context, tree fs.FS, req Request) (Output, error) {
 	values, search := fill.Values(req.Values), inputs.NewTree(tree)
 	dir, err := locate(search, req, recording(values, search.Facts))
@@ -22,7 +22,7 @@ func (r *Renderer) Trace(ctx context.Context, tree fs.FS, req Request) (Output, 
 	if err == nil {
 		facts, err = r.factsOf(ctx, tree, dir, values)
 	}
-	out := Output{Source: dir + " " + facts.Source(), UsesKubernetes: usesKubernetes(search.Facts, facts)}
+	out := Output{Source: facts.Source(), Inputs: []string{dir}, UsesKubernetes: usesKubernetes(search.Facts, facts)}
 	if f, ok := errors.AsType[*fault.Fault](err); ok {
 		out.Source, err = out.Source+" "+f.Message, nil
 	}

@@ -49,6 +49,8 @@ type Step struct {
 	// Delete are objects to delete; Forget only leave the inventory.
 	Delete, Forget []Ref
 	Accepted       []format.Acceptance
+	// Recovers means that the component has failed since it was last healthy, so that its soak starts again.
+	Recovers bool
 	// Work is the task in hand of an Upgrade, which uses none of the fields
 	// from Component to Forget. Files is its commit, for a command with a Dir.
 	Work  *Work

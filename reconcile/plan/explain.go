@@ -30,6 +30,8 @@ func (d *decision) standing(v *verdict) Standing {
 		s.Message = "waits for Git to answer and take upkeep's commits"
 	case step.Wait == format.Locked:
 		s.Message = "waits for another upkeep, which holds the Lease"
+	case timed(step.Wait):
+		s.Message = step.Why()
 	case step.Action == state.Await:
 		s.Message = "waits for its health to return"
 	case !step.Moves():
@@ -74,11 +76,11 @@ func (d *decision) next(v *verdict) *format.Next {
 		}
 		return &format.Next{Subject: v.subject(), Reason: format.WaitingForExternal}
 	}
-	next := &format.Next{Subject: v.subject(), Reason: v.step.Wait}
+	next := v.step.next()
 	for _, subject := range v.step.After {
 		// A paused component that is unwell has no step to speak for it.
 		if other := d.verdicts[subject.Short()]; other.pausedAt != "" && !other.inHand {
-			next.Reason = format.Paused
+			next = &format.Next{Subject: v.subject(), Reason: format.Paused}
 		}
 	}
 	return next

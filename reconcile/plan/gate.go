@@ -106,6 +106,8 @@ func (d *decision) gate(v *verdict) {
 		step.Wait = format.SourceUnavailable
 	case v.external != "" && step.Action == state.Apply:
 		step.Wait = format.WaitingForExternal
+	default:
+		d.timeComponent(v)
 	}
 }
 

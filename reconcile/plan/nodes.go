@@ -28,7 +28,7 @@ func (d *driving) continueNodes() {
 		switch {
 		case i < 0 && (r.Pool.Driver != format.NodeCommandDriver || !begun) && !n.Failed:
 			delete(r.Nodes, name) // Only a command could bring a replacement.
-		case n.Task == state.Drain && !begun && d.gate.pausedAt != "":
+		case n.Task == state.Drain && !begun && (d.gate.pausedAt != "" || timed(d.gate.step.Wait)):
 			delete(r.Nodes, name)
 		case n.Task == state.Drain && !begun && i >= 0 && !d.seen.Nodes[i].Cordoned && d.othersOut(name):
 			delete(r.Nodes, name) // It is back in service, so taking it out again has to fit the budget.

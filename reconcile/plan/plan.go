@@ -27,6 +27,12 @@ type Plan struct {
 	// Unchecked are the findings that could not be ruled out, as without the cluster.
 	Unchecked []format.Reason
 	Next      *format.Next
+	// Wake is when a wait may be over, if that is known.
+	Wake time.Time
+	// Queue has the changes that the waves gate. They wait until Moment.Peers is given.
+	Queue []Ticket
+	// Claim is set if no step may start before the cluster has taken a slot of its wave.
+	Claim *Step
 	// Components includes those that are yet to be removed.
 	Components map[string]Standing
 	Kubernetes Kubernetes
@@ -37,13 +43,17 @@ type Step struct {
 	state.Step
 	// After are the subjects that must be healthy at their new version first.
 	After []format.Subject
-	// Wait is why the step may not start, other steps aside.
+	// Wait is why the step may not start, other steps aside, and At when it can, if that is known.
 	Wait    format.Reason
+	At      time.Time
 	Blocked bool
 	// Retry means that the same step has failed before.
 	Retry bool
 	// Driver is set on a step of the control plane or a pool.
 	Driver format.Driver
+
+	why, cluster string // of its delay
+	needsSlot    bool
 }
 
 // Ready reports whether the step may start now.
@@ -77,6 +87,10 @@ type Moment struct {
 	Preview bool
 	// Finishing means that nothing new is to begin.
 	Finishing bool
+	// Peers are all of the fleet's clusters.
+	Peers []Peer
+	// Unclaimed has the steps wait that would need a free slot to be claimed first.
+	Unclaimed bool
 }
 
 // Decide works out what the cluster needs next.
@@ -85,7 +99,13 @@ func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 	var p Plan
 	d.preflight()
 	ordered := d.inOrder()
+	for _, v := range ordered {
+		if v.step != nil {
+			v.step.Blocked = len(v.blockers) > 0
+		}
+	}
 	legs := d.upgrade(&p, ordered)
+	d.retime()
 	d.driveAddons(&p.Kubernetes)
 	d.uncordon(&p.Kubernetes)
 
@@ -98,11 +118,9 @@ func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 			p.Failures = append(p.Failures, *v.failure)
 		}
 		p.Warnings = append(p.Warnings, d.warnings(v)...)
-		if v.step != nil {
-			v.step.Blocked = len(v.blockers) > 0
-		}
 	}
 	p.Steps = d.itinerary(ordered, legs)
+	p.Wake, p.Queue, p.Claim = d.wake(), d.tickets, d.claim(p.Steps)
 	var next *format.Next
 	for _, v := range ordered {
 		if !v.postponed && (!v.parked || len(legs) == 0) {
@@ -111,16 +129,6 @@ func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 	}
 	p.Next = earlier(next, p.Next)
 	return p
-}
-
-// waits are the reasons for waiting, of which the first that applies is given.
-var waits = []format.Reason{format.Paused, format.SourceUnavailable, format.Locked, format.WaitingForExternal, format.Soaking, ""}
-
-func earlier(a, b *format.Next) *format.Next {
-	if a == nil || b != nil && slices.Index(waits, b.Reason) < slices.Index(waits, a.Reason) {
-		return b
-	}
-	return a
 }
 
 // A decision is the working state of one call of Decide.
@@ -133,6 +141,8 @@ type decision struct {
 	listed    map[state.Ref][]listing
 	verdicts  map[string]*verdict
 	unchecked []format.Reason
+	timings   []timing
+	tickets   []Ticket
 }
 
 type listing struct {

@@ -104,6 +104,11 @@ func (d *decision) drive(k *Kubernetes, l leg, v *verdict) {
 		}
 	}
 	r.Nodes, r.Done = maps.Clone(r.Nodes), slices.Clone(r.Done)
+	for _, a := range v.step.Accepted { // A window may close, and be waived, halfway.
+		if !slices.ContainsFunc(r.Accepted, func(b format.Acceptance) bool { return a.Reason == b.Reason && a.Why == b.Why }) {
+			r.Accepted = append(slices.Clip(r.Accepted), a)
+		}
+	}
 	dr := &driving{decision: d, k: k, subject: l.subject, r: r, gate: v}
 	var over bool
 	if !open || dr.reconsider() {

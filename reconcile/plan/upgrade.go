@@ -57,7 +57,7 @@ func (d *decision) upgrade(p *Plan, ordered []*verdict) []Step {
 	v := &verdict{name: string(head.subject), pausedAt: d.cluster.PausedAt, inHand: open,
 		step: &Step{Step: state.Step{Subject: head.subject, Action: state.Upgrade, From: head.From, To: state.Target{Version: head.To}}, Driver: head.pool.Driver}}
 	d.verdicts[v.name] = v
-	next, first := d.gateLeg(v, *head, ordered)
+	first := d.gateLeg(v, *head, ordered)
 	if d.verdicts[string(format.ControlPlane)] == nil {
 		// Parked components wait for the control plane, which waits for the head.
 		d.verdicts[string(format.ControlPlane)] = &verdict{name: string(format.ControlPlane), step: &Step{After: []format.Subject{head.subject}}}
@@ -66,16 +66,19 @@ func (d *decision) upgrade(p *Plan, ordered []*verdict) []Step {
 		d.holdStops()
 	}
 	if !open && !d.stuck(v) || open && v.failure == nil && len(v.blockers) == 0 && v.step.Wait == "" {
-		d.postpone(head.subject, first)
+		d.postpone(head.subject, first, time.Time{})
+	} else if !v.step.At.IsZero() && len(v.blockers) == 0 {
+		d.postpone(head.subject, first, v.step.At)
 	}
 	d.drive(k, *head, v)
+	d.retime()
 
-	if v.step.Blocked = len(v.blockers) > 0; len(j.legs) > 0 && j.legs[0].subject == head.subject && j.legs[0].To == head.To {
+	if len(j.legs) > 0 && j.legs[0].subject == head.subject && j.legs[0].To == head.To {
 		steps[0] = *v.step
 	} else if len(steps) > 0 {
 		steps[0].After = []format.Subject{head.subject}
 	}
-	d.explainLeg(p, v, next)
+	d.explainLeg(p, v)
 	return steps
 }
 
@@ -111,7 +114,7 @@ func (d *decision) idle(p *Plan) {
 
 // gateLeg sets what holds the head back. For a rollout in hand, that is what
 // holds its next node or driver. It returns the components that go first.
-func (d *decision) gateLeg(v *verdict, l leg, ordered []*verdict) (next format.Next, first map[string]bool) {
+func (d *decision) gateLeg(v *verdict, l leg, ordered []*verdict) (first map[string]bool) {
 	j, step := d.journey, v.step
 	v.blockers = j.blockers
 	if v.inHand {
@@ -135,34 +138,21 @@ func (d *decision) gateLeg(v *verdict, l leg, ordered []*verdict) (next format.N
 		}
 	}
 
-	soaked := d.soakedAt()
 	switch {
 	case v.pausedAt != "":
 		step.Wait = format.Paused
 	case d.Hold != "":
 		step.Wait = d.Hold
 	case v.inHand:
+		d.timeLeg(v, l)
 	case l.pool.Driver == format.External:
 		step.Wait, v.external = format.WaitingForExternal, fmt.Sprintf("someone else to upgrade it to %s", l.To)
 	case l.subject == format.ControlPlane && d.poolInFlux() != "":
 		step.Wait, v.external = format.WaitingForExternal, d.poolInFlux()+" to finish changing version"
-	case d.Now.Before(soaked) && !j.accepts(format.Finding{Subject: l.subject, Reason: format.Soaking}, l.To):
-		step.Wait, next.At = format.Soaking, soaked
+	default:
+		d.timeLeg(v, l)
 	}
-	next.Subject, next.Reason = l.subject, step.Wait
-	return next, first
-}
-
-// soakedAt is when the last hop has had its soak.
-func (d *decision) soakedAt() time.Time {
-	masters, hopped := d.cluster.ControlPlane, d.seen.Journal.Hopped
-	if masters.Driver == format.External {
-		hopped = d.seen.Since
-	}
-	if masters.Soak == 0 || hopped.IsZero() || d.journey.back {
-		return time.Time{}
-	}
-	return hopped.Add(masters.Soak)
+	return first
 }
 
 // poolInFlux names a pool that someone else is visibly in the middle of upgrading.
@@ -194,7 +184,7 @@ func (d *decision) holdStops() {
 }
 
 // explainLeg puts the head's verdict into the plan.
-func (d *decision) explainLeg(p *Plan, v *verdict, next format.Next) {
+func (d *decision) explainLeg(p *Plan, v *verdict) {
 	k := &p.Kubernetes
 	p.Blockers = append(p.Blockers, d.journey.blockers...)
 	if v.failure != nil {
@@ -206,13 +196,11 @@ func (d *decision) explainLeg(p *Plan, v *verdict, next format.Next) {
 	switch {
 	case working && !k.Phase.Troubled():
 		k.Phase, k.Message = format.PhaseUpgrading, ""
-	case next.Reason == format.Soaking:
-		k.Phase, k.Message = format.PhaseWaiting, fmt.Sprintf("%s waits while Kubernetes %s soaks", v.name, d.journey.servers()[0])
 	case standing.Message == "":
 		k.Message = ""
 	}
 	if !working || len(k.Rollouts) == 0 || !v.inHand {
-		p.Next = &next
+		p.Next = v.step.next()
 	} else if legs := d.journey.legs; len(legs) > 1 {
 		p.Next = &format.Next{Subject: legs[1].subject}
 	}

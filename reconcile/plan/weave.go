@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -117,12 +118,13 @@ func (d *decision) withCauses(ordered []*verdict, chosen func(*verdict, *compone
 }
 
 // postpone makes the other components wait for the leg that is going ahead.
-func (d *decision) postpone(subject format.Subject, first map[string]bool) {
+// If it goes only at a later time, that concerns those that cannot go sooner.
+func (d *decision) postpone(subject format.Subject, first map[string]bool, at time.Time) {
 	rollout, open := d.seen.Journal.Rollouts[subject]
 	for _, c := range d.components {
 		v := d.verdicts[c.Name]
 		mergedSince := open && subject != format.ControlPlane && rollout.Behind[c.Name] != c.inputs
-		if v.step == nil || !v.step.Moves() || v.step.Action == state.Rollback || v.inHand || v.unwell || first[c.Name] || mergedSince {
+		if v.step == nil || !v.step.Moves() || v.step.Action == state.Rollback || v.inHand || v.unwell || first[c.Name] || mergedSince || v.step.At.Before(at) {
 			continue
 		}
 		if v.postponed = true; !slices.Contains(v.step.After, subject) {

@@ -29,6 +29,10 @@ type Cluster struct {
 	// and prune settings still govern their removal.
 	Disabled []Component
 	Accept   []Acceptance
+	Calendar
+	// Wave is the name of one of the fleet's Waves, or empty for after them all.
+	Wave  string
+	Waves []Wave
 	// Faults make the cluster Invalid; nothing else in it is then reliable.
 	Faults []Finding
 }
@@ -111,7 +115,7 @@ type Acceptance struct {
 	Reason  Reason  `yaml:"reason" json:"reason" doc:"The blocker or wait to let through."`
 	Subject Subject `yaml:"subject" json:"subject,omitempty" doc:"component/NAME, pool/NAME or control-plane. Default: any."`
 	Version Version `yaml:"version" json:"version,omitzero" doc:"The version moved to or, in a removal, the one removed. Default: any."`
-	Until   Until   `yaml:"until" json:"-" doc:"The last day, in UTC (2027-01-31), or an RFC 3339 time."`
+	Until   Date    `yaml:"until" json:"-" doc:"The last day, in UTC (2027-01-31), or an RFC 3339 time."`
 	Why     string  `yaml:"why" json:"why,omitempty" doc:"Goes into the audit trail."`
 }
 
@@ -120,22 +124,5 @@ func (a Acceptance) Covers(f Finding, version Version, now time.Time) bool {
 	return a.Reason == f.Reason &&
 		(a.Subject == "" || a.Subject == f.Subject) &&
 		(a.Version.IsZero() || a.Version == version) &&
-		(a.Until.end.IsZero() || now.Before(a.Until.end))
-}
-
-// Until is the end of something: an RFC 3339 time, or a whole day in UTC.
-type Until struct{ end time.Time }
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (u *Until) UnmarshalText(text []byte) error {
-	if day, err := time.Parse(time.DateOnly, string(text)); err == nil {
-		u.end = day.AddDate(0, 0, 1)
-		return nil
-	}
-	end, err := time.Parse(time.RFC3339, string(text))
-	if err != nil {
-		return fmt.Errorf("%q is not a date; write 2027-01-31 or 2027-01-31T18:00:00Z", text)
-	}
-	u.end = end.UTC()
-	return nil
+		(a.Until.IsZero() || now.Before(a.Until.plus(1, Zone{})))
 }

@@ -6,7 +6,7 @@ import (
 )
 
 func TestCovers(t *testing.T) {
-	until := func(text string) (u Until) {
+	until := func(text string) (u Date) {
 		if err := u.UnmarshalText([]byte(text)); err != nil {
 			t.Fatal(err)
 		}

@@ -95,11 +95,17 @@ const (
 	SourceUnavailable  Reason = "SourceUnavailable"
 	Locked             Reason = "Locked"
 	WaitingForExternal Reason = "WaitingForExternal"
+	Frozen             Reason = "Frozen"
+	WaitingForWave     Reason = "WaitingForWave"
 	Soaking            Reason = "Soaking"
+	OutsideWindow      Reason = "OutsideWindow"
 )
 
 // Acceptable are the reasons that a reviewer can let through.
-var Acceptable = []Reason{ClusterUnhealthy, Conflict, Downgrade, DrainBlocked, ImageNotFound, Incompatible, NoCapacity, RemovedAPI, Soaking, UnsafePrune}
+var Acceptable = []Reason{
+	ClusterUnhealthy, Conflict, Downgrade, DrainBlocked, Frozen, ImageNotFound, Incompatible,
+	NoCapacity, OutsideWindow, RemovedAPI, Soaking, UnsafePrune, WaitingForWave,
+}
 
 // Phase is the phase of whatever has a failure or blocker for this reason.
 func (r Reason) Phase() Phase {
@@ -159,4 +165,6 @@ type Next struct {
 	// At is when the wait ends, if that is known.
 	At     time.Time `yaml:"at,omitempty" json:"at,omitzero"`
 	Reason Reason    `yaml:"reason,omitempty" json:"reason,omitempty"`
+	// Cluster is the one that it waits for, among the waves.
+	Cluster string `yaml:"cluster,omitempty" json:"cluster,omitempty"`
 }

@@ -43,6 +43,9 @@ func (p Pool) Subject() Subject {
 	return PoolSubject(p.Name)
 }
 
+// Held reports whether the pool is kept from following the control plane.
+func (p Pool) Held() bool { return p.Paused || !p.Version.IsZero() }
+
 // A Selection is the nodes that match any of some label selectors and none of others.
 type Selection struct {
 	Any    []string `json:"any"`

@@ -32,10 +32,14 @@ type Status struct {
 	// Revision is the commit that last changed what the cluster should run.
 	Revision string `yaml:"revision,omitempty" json:"revision,omitempty"`
 	// LastEvent is the newest of the journal's events that Git holds.
-	LastEvent  int                        `yaml:"lastEvent" json:"lastEvent"`
-	Phase      Phase                      `yaml:"phase,omitempty" json:"phase,omitempty"`
-	Summary    string                     `yaml:"summary,omitempty" json:"summary,omitempty"`
-	Next       *Next                      `yaml:"next,omitempty,flow" json:"next,omitempty"`
+	LastEvent int    `yaml:"lastEvent" json:"lastEvent"`
+	Phase     Phase  `yaml:"phase,omitempty" json:"phase,omitempty"`
+	Summary   string `yaml:"summary,omitempty" json:"summary,omitempty"`
+	Next      *Next  `yaml:"next,omitempty,flow" json:"next,omitempty"`
+	Paused    *Pause `yaml:"paused,omitempty" json:"paused,omitempty"`
+	Wave      string `yaml:"wave,omitempty" json:"wave,omitempty"`
+	// Slot is the wave of whose maxParallel the cluster holds one.
+	Slot       string                     `yaml:"slot,omitempty" json:"slot,omitempty"`
 	Kubernetes KubernetesStatus           `yaml:"kubernetes,omitempty" json:"kubernetes,omitzero"`
 	Pools      map[string]PoolStatus      `yaml:"pools,omitempty" json:"pools,omitempty"`
 	Components map[string]ComponentStatus `yaml:"components,omitempty" json:"components,omitempty"`
@@ -43,6 +47,34 @@ type Status struct {
 	Failures   []Finding                  `yaml:"failures,omitempty" json:"failures,omitempty"`
 	Warnings   []Finding                  `yaml:"warnings,omitempty" json:"warnings,omitempty"`
 	History    []Outcome                  `yaml:"history,omitempty" json:"history,omitempty"`
+}
+
+// SoakingSince is when the control plane and every pool that is not held had
+// come to the versions that they run.
+func (s Status) SoakingSince(cluster Cluster) time.Time {
+	since := s.Kubernetes.Since
+	for _, pool := range cluster.Pools {
+		if p := s.Pools[pool.Name]; !pool.Held() && p.Since.After(since) {
+			since = p.Since
+		}
+	}
+	return since
+}
+
+// A Pause is what "upkeep pause" has asked for.
+type Pause struct {
+	By    string    `yaml:"by" json:"by"`
+	Why   string    `yaml:"why,omitempty" json:"why,omitempty"`
+	Since time.Time `yaml:"since" json:"since"`
+}
+
+// Rolling is how far upkeep has come with the nodes of a pool or the control plane.
+type Rolling struct {
+	To    Version `yaml:"to" json:"to"`
+	Done  int     `yaml:"done" json:"done"`
+	Total int     `yaml:"total" json:"total"`
+	// Nodes are those in hand.
+	Nodes []string `yaml:"nodes,omitempty,flow" json:"nodes,omitempty"`
 }
 
 // KubernetesStatus describes the control plane.
@@ -54,6 +86,9 @@ type KubernetesStatus struct {
 	// Kubelets are those of the control-plane nodes.
 	Kubelets []Version `yaml:"kubelets,omitempty,flow" json:"kubelets,omitempty"`
 	Since    time.Time `yaml:"since,omitempty" json:"since,omitzero"`
+	// Soaked means that the cluster was seen well at the end of its wave's soak.
+	Soaked  bool     `yaml:"soaked,omitempty" json:"soaked,omitempty"`
+	Rolling *Rolling `yaml:"rolling,omitempty,flow" json:"rolling,omitempty"`
 }
 
 // PoolStatus describes the kubelets of a pool.
@@ -63,6 +98,7 @@ type PoolStatus struct {
 	Driven   Version   `yaml:"driven,omitempty" json:"driven,omitzero"`
 	Observed []Version `yaml:"observed,flow" json:"observed"`
 	Since    time.Time `yaml:"since,omitempty" json:"since,omitzero"`
+	Rolling  *Rolling  `yaml:"rolling,omitempty,flow" json:"rolling,omitempty"`
 }
 
 // ComponentStatus describes a component. Observed, Since, Source and Images
@@ -74,12 +110,14 @@ type ComponentStatus struct {
 	// Message says what the component waits for, or what else is worth knowing.
 	Message string    `yaml:"message,omitempty" json:"message,omitempty"`
 	Since   time.Time `yaml:"since,omitempty" json:"since,omitzero"`
+	Soaked  bool      `yaml:"soaked,omitempty" json:"soaked,omitempty"`
 	Source  string    `yaml:"source,omitempty" json:"source,omitempty"`
 	Images  []string  `yaml:"images,omitempty" json:"images,omitempty"`
 }
 
 // With returns the status with h as the last version seen healthy.
 func (c ComponentStatus) With(h Healthy) ComponentStatus {
+	c.Soaked = c.Soaked && c.Since.Equal(h.Since) && c.Observed == h.Version && c.Source == h.Source
 	c.Observed, c.Since, c.Source, c.Images = h.Version, h.Since, h.Source, h.Images
 	return c
 }

@@ -153,7 +153,7 @@ func (r *run) forget() {
 func (r *run) proven(version format.Version, images []string) {
 	inventory := &r.result.Inventory
 	healthy := format.Healthy{Version: version, Source: r.To.Source, Images: images, Since: time.Now().UTC().Truncate(time.Second)}
-	if old := inventory.Healthy; old != nil && old.Version == version && old.Source == healthy.Source && inventory.Applied == r.Inventory.Applied {
+	if old := inventory.Healthy; old != nil && old.Version == version && old.Source == healthy.Source && inventory.Applied == r.Inventory.Applied && !r.Recovers {
 		healthy.Since = old.Since
 	}
 	inventory.Healthy, inventory.Commit, r.unsaved = &healthy, r.Commit, true

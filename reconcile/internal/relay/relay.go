@@ -30,10 +30,12 @@ type Relay struct {
 
 	// talking is held during a fetch or push, so that the tip never goes back by a race.
 	talking sync.Mutex
+	tried   time.Time // when the last fetch ended
 
 	mu             sync.Mutex
 	tip            *source.Snapshot
-	asked, fetched time.Time // the last try at a fetch, and the last success
+	moved          chan struct{} // closed and replaced when tip changes
+	asked, fetched time.Time     // the last try at a fetch, and the last success
 	pending        map[string]*status.Facts
 	// The two are kept apart because a server may do one and not the other.
 	fetching, pushing outage
@@ -50,7 +52,7 @@ type outage struct {
 func New(repo *source.Repository, maxStaleness time.Duration, tell func(format.Progress)) *Relay {
 	return &Relay{
 		repo: repo, maxStaleness: maxStaleness, tell: tell, pending: map[string]*status.Facts{},
-		submitted: make(chan struct{}, 1), refresh: make(chan struct{}, 1), back: make(chan struct{}, 1),
+		submitted: make(chan struct{}, 1), refresh: make(chan struct{}, 1), back: make(chan struct{}, 1), moved: make(chan struct{}),
 	}
 }
 
@@ -59,6 +61,21 @@ func (r *Relay) Tip() *source.Snapshot {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.tip
+}
+
+// Moved returns a channel that is closed when the tip next changes.
+func (r *Relay) Moved() <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.moved
+}
+
+func (r *Relay) move(tip *source.Snapshot) {
+	if r.tip != nil && r.tip.Commit() != tip.Commit() {
+		close(r.moved)
+		r.moved = make(chan struct{})
+	}
+	r.tip = tip
 }
 
 // At returns an earlier commit.
@@ -89,11 +106,26 @@ func (r *Relay) Back() <-chan struct{} { return r.back }
 func (r *Relay) Fetch(ctx context.Context) error {
 	r.talking.Lock()
 	defer r.talking.Unlock()
+	return r.fetch(ctx)
+}
+
+// FetchSince is Fetch, unless that has been tried since t: many workers wake at once.
+func (r *Relay) FetchSince(ctx context.Context, t time.Time) {
+	r.talking.Lock()
+	defer r.talking.Unlock()
+	if r.tried.Before(t) {
+		_ = r.fetch(ctx) // It has told of its error.
+	}
+}
+
+func (r *Relay) fetch(ctx context.Context) error {
+	defer func() { r.tried = time.Now() }()
 	tip, err := r.repo.Fetch(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.asked = time.Now(); err == nil {
-		r.tip, r.fetched = tip, r.asked
+		r.move(tip)
+		r.fetched = r.asked
 	}
 	if r.tip != nil { // The first fetch's error is the caller's to tell.
 		r.note(ctx, &r.fetching, r.fetched, err)
@@ -185,7 +217,7 @@ func (r *Relay) Flush(ctx context.Context) error {
 		return nil
 	}
 
-	tip, err := r.repo.Record(ctx, func(tip *source.Snapshot) (all []format.Record, _ error) {
+	err := r.push(ctx, func(tip *source.Snapshot) (all []format.Record, _ error) {
 		for _, name := range slices.Sorted(maps.Keys(batch)) {
 			previous, err := tip.Status(name)
 			if errors.As(err, new(format.Finding)) {
@@ -205,8 +237,28 @@ func (r *Relay) Flush(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil {
-		r.tip = tip
 		maps.DeleteFunc(r.pending, func(name string, facts *status.Facts) bool { return batch[name] == facts })
+	}
+	return err
+}
+
+// Record pushes at once, after all that has been submitted, and keeps nothing
+// for later. Build may be called on several tips.
+func (r *Relay) Record(ctx context.Context, build func(tip *source.Snapshot) ([]format.Record, error)) error {
+	if err := r.Flush(ctx); err != nil {
+		return err
+	}
+	r.talking.Lock()
+	defer r.talking.Unlock()
+	return r.push(ctx, build)
+}
+
+func (r *Relay) push(ctx context.Context, build func(tip *source.Snapshot) ([]format.Record, error)) error {
+	tip, err := r.repo.Record(ctx, build)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil {
+		r.move(tip)
 	}
 	r.note(ctx, &r.pushing, time.Now(), err)
 	return err

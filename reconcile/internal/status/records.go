@@ -187,6 +187,10 @@ func news(before, after format.Status, known bool) string {
 		return "current again"
 	case before.Phase != after.Phase || before.Summary != after.Summary:
 		return state
+	case len(newlySoaked(before, after)) > 0:
+		return format.List(newlySoaked(before, after)) + " soaked"
+	case before.Wave != after.Wave:
+		return "its wave has changed"
 	case fresh >= 0:
 		return fmt.Sprintf("warning on %s (%s)", after.Warnings[fresh].Subject.Short(), after.Warnings[fresh].Reason)
 	case len(after.Warnings) < len(before.Warnings):

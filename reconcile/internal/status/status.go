@@ -21,6 +21,10 @@ type Facts struct {
 	// Request is the commit that last changed what the cluster should run.
 	Request format.Request
 	Now     time.Time
+	// Looked is when the cluster was last read.
+	Looked time.Time
+	// HoldsSlot means that the plan was made in knowledge of its claim.
+	HoldsSlot bool
 	// Trouble is why the cluster as a whole could not be worked on. If there is
 	// any, Seen and Plan are not to be used.
 	Trouble []format.Finding
@@ -53,6 +57,9 @@ func Compose(previous format.Status, f Facts) format.Status {
 	}
 	if len(f.Trouble) > 0 {
 		s.Phase, s.Summary, s.Next = f.Trouble[0].Reason.Phase(), troubleSummary(f.Trouble), nil
+		if len(f.Cluster.Faults) == 0 {
+			s.Wave = f.Cluster.Wave
+		}
 		// The components' last known failures stay, like their versions.
 		own := slices.DeleteFunc(slices.Clone(previous.Failures), func(f format.Finding) bool { return f.Subject == format.WholeCluster })
 		s.Failures = dated(slices.Concat(f.Trouble, own), previous.Failures, now)
@@ -70,6 +77,7 @@ func Compose(previous format.Status, f Facts) format.Status {
 		s.Failures = dated(slices.Concat(f.Plan.Failures, f.Plan.Blockers), previous.Failures, now)
 		s.Warnings = dated(f.Plan.Warnings, previous.Warnings, now)
 		s.Phase, s.Summary = summarize(f)
+		s = withWave(s, previous, f)
 	}
 	s.Conditions = conditions(s, f, len(moving(f.Plan)) > 0, now)
 	return s
@@ -96,6 +104,7 @@ func dated(findings, previous []format.Finding, now time.Time) []format.Finding 
 func versions(previous format.Status, f Facts, now time.Time) (format.KubernetesStatus, map[string]format.PoolStatus) {
 	controlPlane, kubelets := groupNodes(f.Cluster, f.Seen.Nodes)
 	k := format.KubernetesStatus{Observed: f.Seen.Kubernetes(), APIServers: f.Seen.APIServers, Kubelets: controlPlane, Since: now}
+	k.Rolling = rolling(f.Seen, format.ControlPlane)
 	if k.Desired = f.Plan.Kubernetes.Desired; f.Cluster.Kubernetes.Distribution == format.OpenShift && len(f.Seen.Platform) > 0 {
 		k.Observed = f.Seen.Platform[0]
 	}
@@ -111,9 +120,13 @@ func versions(previous format.Status, f Facts, now time.Time) (format.Kubernetes
 		if len(observed) == 0 {
 			pool.Driven = f.Seen.Journal.Driven[name]
 		}
-		if old := previous.Pools[name]; slices.Equal(old.Observed, observed) && !old.Since.IsZero() {
+		old := previous.Pools[name]
+		// Scaling to zero and back must not start a soak again.
+		scaled := old.Desired == pool.Desired && (len(observed) == 0 || len(old.Observed) == 0)
+		if (slices.Equal(old.Observed, observed) || scaled) && !old.Since.IsZero() {
 			pool.Since = old.Since
 		}
+		pool.Rolling = rolling(f.Seen, format.PoolSubject(name))
 		pools[name] = pool
 	}
 	return k, pools

@@ -82,25 +82,33 @@ func progress(f Facts) string {
 	text := fmt.Sprintf("Working towards %s: %d of %d steps done (%d%%)", journey.To, journey.Done, total, 100*journey.Done/total)
 	for _, subject := range slices.Sorted(maps.Keys(f.Seen.Journal.Rollouts)) {
 		if r := f.Seen.Journal.Rollouts[subject]; len(r.Nodes) > 0 {
-			text += fmt.Sprintf("; %s is upgrading %s", subject, nodeProgress(r, f.Seen.Nodes))
+			text += fmt.Sprintf("; %s is upgrading %s", subject, nodeProgress(r, rolling(f.Seen, subject)))
 		}
 	}
 	return text
 }
 
 // nodeProgress names a rollout's nodes in hand, and counts those that are done.
-func nodeProgress(r state.Rollout, nodes []state.Node) string {
-	names := slices.Sorted(maps.Keys(r.Nodes))
-	if r.Nodes[names[0]].Phase == state.ControlPlanePhase {
-		return "the API server on " + format.List(names)
+func nodeProgress(r state.Rollout, p *format.Rolling) string {
+	if r.Nodes[p.Nodes[0]].Phase == state.ControlPlanePhase {
+		return "the API server on " + format.List(p.Nodes)
 	}
-	total := len(r.Moved) + len(names)
-	for _, n := range state.Select(nodes, r.Pool.Nodes) {
-		if n.Skip == "" && !n.Kubelet.Reaches(r.To, r.Back) && !slices.Contains(names, n.Name) {
-			total++
+	return fmt.Sprintf("%s (%d of %s done)", format.List(p.Nodes), p.Done, format.Count(p.Total, "node"))
+}
+
+// rolling counts the kubelets of a rollout that goes node by node, if the subject has one.
+func rolling(seen state.Cluster, subject format.Subject) *format.Rolling {
+	r := seen.Journal.Rollouts[subject]
+	if !r.Pool.Driver.ByNode() {
+		return nil
+	}
+	p := &format.Rolling{To: r.To, Done: len(r.Moved), Total: len(r.Moved) + len(r.Nodes), Nodes: slices.Sorted(maps.Keys(r.Nodes))}
+	for _, n := range state.Select(seen.Nodes, r.Pool.Nodes) {
+		if n.Skip == "" && !n.Kubelet.Reaches(r.To, r.Back) && !slices.Contains(p.Nodes, n.Name) {
+			p.Total++
 		}
 	}
-	return fmt.Sprintf("%s (%d of %s done)", format.List(names), len(r.Moved), format.Count(total, "node"))
+	return p
 }
 
 // undone tells whoever is woken by a failure that the old version runs again.

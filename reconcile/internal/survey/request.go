@@ -78,6 +78,8 @@ func (s *Survey) Revision(recorded *source.Snapshot) format.Request {
 			return false
 		}
 		then, _ := older.Cluster(s.Cluster.Name)
+		// When a cluster may change is no part of what it should run.
+		then.Calendar, then.Wave, then.Waves = s.Cluster.Calendar, s.Cluster.Wave, s.Cluster.Waves
 		return reflect.DeepEqual(essence(then), essence(s.Cluster))
 	}
 	from := s.Snapshot

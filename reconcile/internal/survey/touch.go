@@ -2,6 +2,7 @@ package survey
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"slices"
 	"sync"
@@ -67,6 +68,6 @@ func (s Surveyor) render(ctx context.Context, snapshot *source.Snapshot, req ren
 	output, err := s.Renderer.Trace(ctx, snapshot.Files(), req)
 	s.tracer.Lock()
 	defer s.tracer.Unlock()
-	s.tracer.sources = append(s.tracer.sources, output.Source)
+	s.tracer.sources = append(s.tracer.sources, fmt.Sprint(output.Source, output.Inputs))
 	return output, err
 }

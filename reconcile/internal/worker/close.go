@@ -26,7 +26,7 @@ func (p *pass) close(ctx context.Context) {
 		p.running = unfinished
 		// Should this fail, the successor finds the steps in hand and ends them.
 		_ = p.write(ctx, p.draft(0))
-		p.decide(p.survey.Seen.Journal)
+		p.decide(ctx, p.survey.Seen.Journal)
 	}
 	p.conn.Unlock(ctx)
 }
@@ -56,7 +56,7 @@ func (p *pass) submit() {
 
 // facts sums the pass up, given the error that ended it.
 func (p *pass) facts(err error) (status.Facts, error) {
-	facts := status.Facts{Cluster: p.cluster, Request: p.revision, Now: time.Now()}
+	facts := status.Facts{Cluster: p.cluster, Request: p.revision, Now: time.Now(), Looked: p.looked, HoldsSlot: p.holdsSlot}
 	var (
 		findings trouble
 		finding  format.Finding

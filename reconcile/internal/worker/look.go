@@ -64,7 +64,7 @@ func (p *pass) look(ctx context.Context) error {
 		p.interrupt(func(a *activity) bool { return len(a.step.Delete) > 0 }) // what it deletes may be wanted again
 	}
 	// Looking at a large cluster takes a while, and must not crowd out the work.
-	p.survey, p.stale, p.worked = s, false, false
+	p.survey, p.stale, p.worked, p.looked = s, false, false, began
 	p.freshUntil = time.Now().Add(min(max(5*time.Second, 10*time.Since(began)), time.Minute))
 	return nil
 }

@@ -41,11 +41,11 @@ type pass struct {
 	content  string // of the newest tip looked at, which a superseded pass does not move to
 	pushed   int    // the newest event in Git at the last look
 
-	survey     *survey.Survey
-	plan       plan.Plan
-	stale      bool
-	freshUntil time.Time
-	worked     bool // a step has ended since the last look
+	survey             *survey.Survey
+	plan               plan.Plan
+	stale              bool
+	looked, freshUntil time.Time
+	worked             bool // a step has ended since the last look
 
 	running  map[format.Subject]*activity
 	results  chan *activity
@@ -60,6 +60,9 @@ type pass struct {
 	locked     bool      // another reconciler holds the Lease
 	superseded bool      // see configure
 	unjammed   bool
+
+	// These are about a slot of the cluster's wave.
+	holdsSlot, unclaimed, claimFailed bool
 }
 
 func newPass(w *Worker) *pass {
@@ -112,14 +115,19 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 		}
 		if first && p.survey.Seen.Journal.LastEvent > p.pushed && !p.Git.Unavailable() {
 			// Git has yet to take earlier events. If it refuses them, nothing new may start.
-			p.decide(p.survey.Seen.Journal)
+			p.decide(ctx, p.survey.Seen.Journal)
 			p.submit()
 			_ = p.Git.Flush(ctx) // The relay tells of the error, and remembers a refusal.
 		}
 	}
 
 	draft := p.draft(announceAfter)
-	p.decide(draft.Journal)
+	if p.decide(ctx, draft.Journal); p.unclaimed && !p.claimFailed {
+		if p.claim(ctx, draft.Journal); p.stale {
+			return true, nil
+		}
+		p.decide(ctx, draft.Journal)
+	}
 	p.interrupt(p.outrun(draft.Journal))
 	starts, rehearsals := p.choose()
 	tasks := p.chooseTasks()
@@ -163,7 +171,7 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 		p.rehearse(ctx, step.Step)
 	}
 	if len(draft.News) > 0 && (len(p.running) > 0 || closed) && !p.locked {
-		p.decide(draft.Journal)
+		p.decide(ctx, draft.Journal)
 		p.submit()
 	}
 	// A rollback's manifests are rendered only by a look that finds it due.
@@ -188,17 +196,6 @@ func (p *pass) draft(patience time.Duration) *ledger.Draft {
 		}
 	}
 	return draft
-}
-
-func (p *pass) decide(journal state.Journal) {
-	seen, at := p.survey.Seen, plan.Moment{Now: time.Now(), Commit: p.snapshot.Commit(), Allowed: p.Allowed, Finishing: p.superseded}
-	seen.Journal = journal
-	if p.offline = p.Git.Unavailable(); p.locked {
-		at.Hold = format.Locked
-	} else if p.offline {
-		at.Hold = format.SourceUnavailable
-	}
-	p.plan = plan.Decide(p.survey.Wanted, seen, at)
 }
 
 // write stores the draft, if it has changed. Only a pass that has lost the Lease
@@ -259,14 +256,17 @@ func (p *pass) wait(ctx context.Context, poll <-chan time.Time) {
 			p.collect(a)
 			p.collectRest()
 		case <-p.ticks:
-			p.stale, p.unjammed = true, false
+			p.stale, p.unjammed, p.claimFailed = true, false, false
 			clear(p.tried)
 		case <-poll:
 			if p.slow(relay.Interval) {
 				p.Git.Refresh()
 			}
 			p.stale = p.stale || p.Git.Tip().Content() != p.content || p.offline != p.Git.Unavailable()
-			if !p.stale && !p.draft(announceAfter).Changed {
+			if due := p.plan.Wake; !due.IsZero() && time.Now().After(due) {
+				p.stale, p.plan.Wake = true, time.Time{}
+			}
+			if !p.stale && !p.Stirred(ctx) && !p.draft(announceAfter).Changed {
 				continue
 			}
 		}

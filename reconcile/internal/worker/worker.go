@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters"
@@ -32,6 +33,9 @@ type Shared struct {
 	// Chosen reports whether a cluster's labels make it this reconciler's.
 	Chosen func(format.Cluster) bool
 	Tell   func(format.Progress)
+
+	mu     sync.Mutex
+	latest *survey.Roster
 }
 
 // A Worker looks after one cluster, one pass at a time.
@@ -47,6 +51,8 @@ type Worker struct {
 	awaySince time.Time
 	backoffs  map[format.Subject]backoff
 	lastWord  string
+	waiting   waiting
+	wake      time.Time // when a wait or a soak ends
 }
 
 // A backoff spaces out the tries of a step that has failed.
@@ -69,16 +75,9 @@ func (w *Worker) Tick() {
 	}
 }
 
-// Serve makes a pass for each tick until ctx ends.
+// Serve makes a pass for each tick, and whenever a wait may be over, until ctx ends.
 func (w *Worker) Serve(ctx context.Context) {
-	var sooner <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-w.ticks:
-		case <-sooner:
-		}
+	for w.rest(ctx) {
 		s, err := w.Pass(ctx)
 		if ctx.Err() != nil {
 			return
@@ -97,10 +96,32 @@ func (w *Worker) Serve(ctx context.Context) {
 				w.say(format.WholeCluster, format.Notice, word)
 			}
 		}
-		if sooner = nil; !w.awaySince.IsZero() && time.Since(w.awaySince) < 2*w.Patience {
-			sooner = time.After(w.Patience / 4) // so that it is recorded on time, whatever the schedule
-		} else if s.Next != nil && time.Until(s.Next.At) > 0 {
-			sooner = time.After(time.Until(s.Next.At))
+		if !w.awaySince.IsZero() && time.Since(w.awaySince) < 2*w.Patience {
+			w.wake = time.Now().Add(w.Patience / 4) // so that it is recorded on time, whatever the schedule
+		}
+	}
+}
+
+// rest blocks until there is cause for a pass, and reports whether there is.
+func (w *Worker) rest(ctx context.Context) bool {
+	var alarm <-chan time.Time
+	if !w.wake.IsZero() {
+		alarm = time.After(time.Until(w.wake))
+	}
+	for {
+		moved := w.Git.Moved()
+		if w.Stirred(ctx) {
+			return true
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case <-w.ticks:
+			return true
+		case <-alarm:
+			w.Git.FetchSince(ctx, w.wake) // A freeze or a canary's failure may have come since.
+			return true
+		case <-moved:
 		}
 	}
 }
@@ -121,6 +142,7 @@ var (
 // status, and returns it. An error means that there is nothing new to say of the cluster.
 func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
 	for {
+		w.waiting, w.wake = waiting{}, time.Time{}
 		p := newPass(w)
 		facts, err := p.run(ctx)
 		// The holder of the Lease speaks for the cluster.
@@ -140,7 +162,11 @@ func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
 		} else if err != nil {
 			return previous, err
 		}
-		return status.Compose(previous, facts), nil
+		s := status.Compose(previous, facts)
+		if len(facts.Trouble) == 0 {
+			w.wake = format.Sooner(p.plan.Wake, status.SoakEnds(p.cluster, s, facts.Looked))
+		}
+		return s, nil
 	}
 }
 

@@ -45,6 +45,7 @@ func (f *Fleet) checkDefaults(d *strict.Decoder) {
 		var defaults clusterFile
 		strict.Decode(d, layer, "", &defaults)
 		checkAcceptances(d, defaults.Accept)
+		checkCalendar(d, defaults.Calendar)
 		for _, name := range slices.Sorted(maps.Keys(defaults.Components)) {
 			for _, entry := range defaults.Components[name] {
 				strict.Decode(d, entry, "components."+name, new(format.Component))
@@ -52,6 +53,9 @@ func (f *Fleet) checkDefaults(d *strict.Decoder) {
 		}
 	}
 }
+
+// mustEnd are the reasons whose acceptance would do harm if it lingered.
+var mustEnd = []format.Reason{format.UnsafePrune, format.Downgrade, format.Frozen, format.WaitingForWave, format.Soaking, format.OutsideWindow}
 
 func checkAcceptances(d *strict.Decoder, accepted []format.Acceptance) {
 	for i, a := range accepted {
@@ -65,7 +69,7 @@ func checkAcceptances(d *strict.Decoder, accepted []format.Acceptance) {
 		if !a.Subject.Valid() && a.Subject != "" {
 			d.Fail(at, fmt.Sprintf("%q is not a subject", a.Subject), "write component/NAME, pool/NAME or control-plane")
 		}
-		if slices.Contains([]format.Reason{format.UnsafePrune, format.Downgrade, format.Soaking}, a.Reason) && a.Version.IsZero() && a.Until == (format.Until{}) {
+		if slices.Contains(mustEnd, a.Reason) && a.Version.IsZero() && a.Until.IsZero() {
 			d.Lacks(path, fmt.Sprintf("this acceptance of %s would never end", a.Reason), "add version or until")
 		}
 	}

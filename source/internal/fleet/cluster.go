@@ -52,6 +52,8 @@ func (f *Fleet) resolve(name string, draft *strict.Value, above ...strict.Value)
 	}
 	checkAPIVersion(d, "", file.APIVersion)
 	checkAcceptances(d, file.Accept)
+	checkCalendar(d, file.Calendar)
+	f.checkWave(d, file.Wave)
 	cluster := format.Cluster{
 		Name:        name,
 		File:        files[0],
@@ -62,6 +64,9 @@ func (f *Fleet) resolve(name string, draft *strict.Value, above ...strict.Value)
 		Kubernetes:  f.kubernetes(d, file),
 		Vars:        file.Vars,
 		Accept:      file.Accept,
+		Calendar:    file.Calendar,
+		Wave:        file.Wave,
+		Waves:       f.settings.Waves,
 	}
 	cluster.ControlPlane, cluster.Pools = pools(d, file)
 	if file.Paused && cluster.PausedAt == "" {

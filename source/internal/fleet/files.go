@@ -17,6 +17,7 @@ type fleetFile struct {
 	Paused     bool                      `yaml:"paused" doc:"Stops the whole fleet. No cluster overrides it."`
 	Releases   []format.Release          `yaml:"releases" doc:"The versions of Kubernetes to stop at on the way. One without a patch lets the provider pick it."`
 	Channels   map[string]format.Version `yaml:"channels" doc:"Names for versions of Kubernetes, which a cluster's kubernetes may use."`
+	Waves      []format.Wave             `yaml:"waves" doc:"The order in which clusters take a change. A cluster with no wave goes last."`
 	Defaults   strict.Layers             `yaml:"defaults" doc:"Keys for every cluster, which groups and then its own file override."`
 	Groups     []group                   `yaml:"groups" doc:"More defaults, laid in order over the clusters whose labels match."`
 }
@@ -41,6 +42,8 @@ type clusterFile struct {
 	Pools          map[string]pool          `yaml:"pools" doc:"Sets of nodes, by name, upgraded in this order. A node belongs to the first that matches."`
 	Components     map[string]strict.Layers `yaml:"components" doc:"What the cluster runs, by name: a version, nothing (whatever Git holds), or keys."`
 	Vars           map[string]string        `yaml:"vars" doc:"Values for ${upkeep.vars.NAME}."`
+	Wave           string                   `yaml:"wave" doc:"One of the waves in upkeep.yaml. Default: after them all."`
+	Calendar       format.Calendar          `yaml:",inline"`
 	Accept         []format.Acceptance      `yaml:"accept,add" doc:"Blockers and waits that a reviewer has let through. They add to those of the defaults."`
 }
 
@@ -54,8 +57,7 @@ type componentFile struct {
 // and then ignored would be worse than an error.
 func newDecoder() *strict.Decoder {
 	return &strict.Decoder{Unsupported: map[reflect.Type][]string{
-		reflect.TypeFor[fleetFile]():       {"statusBranch", "waves"},
-		reflect.TypeFor[clusterFile]():     {"wave", "windows", "freezes"},
+		reflect.TypeFor[fleetFile]():       {"statusBranch"},
 		reflect.TypeFor[driven]():          {"overdueAfter"},
 		reflect.TypeFor[format.Settings](): {"prePull"},
 	}}

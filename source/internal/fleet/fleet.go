@@ -62,6 +62,7 @@ func Load(files fs.FS, root string) *Fleet {
 		f.pausedAt = d.At("paused").String()
 	}
 	f.checkVersions(d)
+	f.checkWaves(d)
 	f.checkDefaults(d)
 	f.list(d)
 	f.faults = d.Faults

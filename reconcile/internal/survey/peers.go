@@ -1,0 +1,102 @@
+package survey
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/source"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// A Roster is the whole fleet in one snapshot. It is read only once a wave asks,
+// and then once for all clusters.
+type Roster struct {
+	Snapshot *source.Snapshot
+	peers    func() []plan.Peer
+	// files outlives the commits that change nothing but statuses.
+	files *files
+}
+
+type files struct {
+	clusters func() []format.Cluster
+	builds   sync.Map // buildKey → plan.Build
+}
+
+type buildKey struct {
+	cluster, component  string
+	version, kubernetes format.Version
+}
+
+// NewRoster takes over what still holds from an earlier roster, which may be nil.
+func NewRoster(snapshot *source.Snapshot, status func(cluster string) (format.Status, error), earlier *Roster) *Roster {
+	r := &Roster{Snapshot: snapshot}
+	if earlier != nil && earlier.Snapshot.Content() == snapshot.Content() {
+		r.files = earlier.files
+	} else {
+		r.files = &files{clusters: sync.OnceValue(func() (all []format.Cluster) {
+			names, _ := snapshot.Clusters() // A fault in upkeep.yaml is each cluster's too.
+			for _, name := range names {
+				cluster, _ := snapshot.Cluster(name)
+				all = append(all, cluster)
+			}
+			return all
+		})}
+	}
+	r.peers = sync.OnceValue(func() (all []plan.Peer) {
+		for _, cluster := range r.files.clusters() {
+			recorded, _ := status(cluster.Name) // Without one, it has been healthy on nothing.
+			all = append(all, plan.Peer{Cluster: cluster, Status: recorded})
+		}
+		return all
+	})
+	return r
+}
+
+// Decide is [plan.Decide], with a look at the other clusters if a wave calls for one.
+func (s Surveyor) Decide(ctx context.Context, survey *Survey, seen state.Cluster, roster *Roster, at plan.Moment) plan.Plan {
+	p := plan.Decide(survey.Wanted, seen, at)
+	if len(p.Queue) == 0 {
+		return p
+	}
+	at.Peers = s.Peers(ctx, roster, survey.Cluster, p.Queue)
+	return plan.Decide(survey.Wanted, seen, at)
+}
+
+// Peers returns the fleet. A peer's status may be older than the commit, so for
+// the queue's components it finds whether the peer has run the present files.
+func (s Surveyor) Peers(ctx context.Context, r *Roster, cluster format.Cluster, queue []plan.Ticket) []plan.Peer {
+	s.tracer = &tracer{}
+	peers := slices.Clone(r.peers())
+	_, own := format.WaveOf(cluster.Waves, cluster.Wave)
+	for i, peer := range peers {
+		if _, rank := format.WaveOf(cluster.Waves, peer.WaveName()); rank >= own {
+			continue
+		}
+		peers[i].Stale = map[string]bool{}
+		for _, ticket := range queue {
+			name, _ := ticket.Subject.Component()
+			runs := peer.Status.Components[name]
+			if c, ok := component(peer.Cluster, name); ok && runs.Source != "" {
+				c.Version = runs.Observed
+				peers[i].Stale[name] = !s.traced(ctx, r, peer, c).Gave(format.Healthy{Version: runs.Observed, Source: runs.Source})
+			}
+		}
+	}
+	return peers
+}
+
+// traced has no source if the files cannot be read, and so matches nothing.
+func (s Surveyor) traced(ctx context.Context, r *Roster, peer plan.Peer, c format.Component) plan.Build {
+	key := buildKey{peer.Name, c.Name, c.Version, peer.Status.Kubernetes.Observed}
+	if b, known := r.files.builds.Load(key); known {
+		return b.(plan.Build)
+	}
+	b, _, err := s.build(ctx, r.Snapshot, peer.Name, c, plan.Recall(peer.Status))
+	if err == nil {
+		r.files.builds.Store(key, b)
+	}
+	return b
+}

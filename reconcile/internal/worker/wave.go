@@ -1,0 +1,94 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/status"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
+	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/source"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// A waiting is what a decision waits for among the waves.
+type waiting struct {
+	cluster format.Cluster
+	queue   []plan.Ticket
+	// tip is the last that gave the queue its answers.
+	tip *source.Snapshot
+}
+
+// roster shares one reading of the fleet among the workers.
+func (s *Shared) roster(tip *source.Snapshot) *survey.Roster {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest == nil || s.latest.Snapshot.Commit() != tip.Commit() {
+		s.latest = survey.NewRoster(tip, tip.Status, s.latest)
+	}
+	return s.latest
+}
+
+// Queued reports whether the last pass left a change waiting among the waves.
+func (w *Worker) Queued() bool { return len(w.waiting.queue) > 0 }
+
+// Stirred reports whether Git has news, from other clusters, for such a change.
+func (w *Worker) Stirred(ctx context.Context) bool {
+	last, tip := w.waiting, w.Git.Tip()
+	if !w.Queued() || tip.Commit() == last.tip.Commit() {
+		return false
+	}
+	if w.waiting.tip = tip; tip.Content() != last.tip.Content() {
+		return true
+	}
+	return plan.Outdated(last.cluster, last.queue, plan.Moment{Now: time.Now(), Peers: w.Surveyor.Peers(ctx, w.roster(tip), last.cluster, last.queue)})
+}
+
+// decide sets the plan. Steps that lack a slot wait in it, and p.unclaimed says so.
+func (p *pass) decide(ctx context.Context, journal state.Journal) {
+	// The newest statuses count, but never with other files than ours: those may
+	// have a revert in the canary whose half for this cluster is not yet seen.
+	tip := p.Git.Tip()
+	if tip.Content() != p.snapshot.Content() {
+		tip = p.snapshot
+	}
+	p.plan = p.decideOn(ctx, tip, journal, false)
+	if p.unclaimed = p.plan.Claim != nil; p.unclaimed {
+		p.plan = p.decideOn(ctx, tip, journal, true)
+	}
+	if wave, _ := format.WaveOf(p.cluster.Waves, p.cluster.Wave); wave.MaxParallel != nil {
+		recorded, _ := tip.Status(p.name)
+		p.holdsSlot = recorded.Slot == wave.Name
+	}
+	p.waiting = waiting{p.cluster, p.plan.Queue, tip}
+}
+
+func (p *pass) decideOn(ctx context.Context, tip *source.Snapshot, journal state.Journal, unclaimed bool) plan.Plan {
+	seen, at := p.survey.Seen, plan.Moment{Now: time.Now(), Commit: p.snapshot.Commit(), Allowed: p.Allowed, Finishing: p.superseded, Unclaimed: unclaimed}
+	seen.Journal = journal
+	if p.offline = p.Git.Unavailable(); p.locked {
+		at.Hold = format.Locked
+	} else if p.offline || unclaimed && p.claimFailed {
+		at.Hold = format.SourceUnavailable
+	}
+	return p.Surveyor.Decide(ctx, p.survey, seen, p.roster(tip), at)
+}
+
+// claim pushes for a slot. It decides afresh on each tip that the push has to
+// build on, so of reconcilers that race for the last one, one alone gets it.
+func (p *pass) claim(ctx context.Context, journal state.Journal) {
+	err := p.Git.Record(ctx, func(tip *source.Snapshot) ([]format.Record, error) {
+		if tip.Content() != p.snapshot.Content() {
+			return nil, nil
+		}
+		step := p.decideOn(ctx, tip, journal, false).Claim
+		if step == nil {
+			return nil, nil
+		}
+		previous, _ := tip.Status(p.name) // One that cannot be read fails the next look.
+		lastEvent, err := tip.LastEvent(p.name)
+		return []format.Record{status.Claim(previous, lastEvent, p.cluster, *step, p.survey.Request(step.Subject))}, err
+	})
+	p.claimFailed, p.stale = err != nil, p.Git.Tip().Content() != p.content
+}

@@ -1,0 +1,142 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	_ "time/tzdata" // An image without zone files must read windows alike.
+
+	"github.com/robfig/cron/v3"
+)
+
+// A Zone is a time zone. The zero value is UTC.
+type Zone struct{ place *time.Location }
+
+// zones makes equal names give equal values.
+var zones sync.Map
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (z *Zone) UnmarshalText(text []byte) error {
+	place, known := zones.Load(string(text))
+	if !known {
+		loaded, err := time.LoadLocation(string(text))
+		if err != nil || loaded == time.Local || string(text) == "localtime" { // which would differ between reconcilers
+			return fmt.Errorf("%q is not a time zone; write one such as Europe/Berlin or UTC", text)
+		}
+		place, _ = zones.LoadOrStore(string(text), loaded)
+	}
+	z.place = place.(*time.Location)
+	return nil
+}
+
+func (z Zone) location() *time.Location {
+	if z.place == nil {
+		return time.UTC
+	}
+	return z.place
+}
+
+// reads returns the first moment at which the zone's clocks have reached a
+// reading, which is given as if it were UTC. So a reading that a change of
+// clocks repeats counts once, and one that it skips counts at the change.
+func (z Zone) reads(wall time.Time) time.Time {
+	for t := wall.Add(-24 * time.Hour).In(z.location()); ; {
+		_, offset := t.Zone()
+		_, change := t.ZoneBounds()
+		switch moment := wall.Add(-time.Duration(offset) * time.Second).In(z.location()); {
+		case moment.Before(t):
+			return t
+		case change.IsZero() || !change.After(t) || moment.Before(change):
+			return moment
+		}
+		t = change
+	}
+}
+
+// A Cron is a set of readings of a clock: five fields, or a name such as @daily.
+type Cron struct {
+	times *cron.SpecSchedule
+	// Zone is that of a CRON_TZ= prefix, if there is one.
+	Zone Zone
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (c *Cron) UnmarshalText(text []byte) (err error) {
+	if *c, err = ParseCron(string(text)); err != nil {
+		return fmt.Errorf("%q %w; write one such as \"0 2 * * SAT\"", text, err)
+	}
+	return nil
+}
+
+// ParseCron reads a cron expression. An error's text follows the expression's own.
+func ParseCron(text string) (c Cron, _ error) {
+	fields := strings.Fields(text)
+	if len(fields) > 0 {
+		if key, zone, _ := strings.Cut(fields[0], "="); key == "CRON_TZ" || key == "TZ" {
+			if fields = fields[1:]; c.Zone.UnmarshalText([]byte(zone)) != nil {
+				return c, errors.New("names an unknown time zone")
+			}
+		}
+	}
+	if len(fields) == 0 || strings.Contains(fields[0], "=") { // The library panics on a zone alone.
+		return c, errors.New("names no time")
+	}
+	if len(fields) == 5 {
+		fields[4] = withSundayAsZero(fields[4])
+	}
+	parsed, err := cron.ParseStandard(strings.Join(fields, " "))
+	if err != nil {
+		return c, fmt.Errorf("cannot be read: %w", err)
+	}
+	if c.times, _ = parsed.(*cron.SpecSchedule); c.times == nil {
+		return c, errors.New("names no time of day")
+	}
+	if c.times.Location = time.UTC; c.times.Next(time.Unix(0, 0)).IsZero() {
+		return c, errors.New("never comes")
+	}
+	return c, nil
+}
+
+// IsZero reports whether there is no expression.
+func (c Cron) IsZero() bool { return c.times == nil }
+
+// Next returns the first time after t that the zone's clocks reach one of the
+// readings, or zero if that is years away.
+func (c Cron) Next(t time.Time, zone Zone) time.Time {
+	_, offset := t.In(zone.location()).Zone()
+	for wall := t.UTC().Add(time.Duration(offset) * time.Second); ; {
+		if wall = c.times.Next(wall); wall.IsZero() {
+			return wall
+		}
+		if moment := zone.reads(wall); moment.After(t) {
+			return moment
+		}
+	}
+}
+
+var upToSeven = regexp.MustCompile(`^(?:([0-7])-)?7(?:/([1-7]))?$`)
+
+// withSundayAsZero rewrites weekday 7, which crontabs allow and the library does not.
+func withSundayAsZero(weekdays string) string {
+	var days []string
+	for part := range strings.SplitSeq(weekdays, ",") {
+		m := upToSeven.FindStringSubmatch(part)
+		if m == nil {
+			days = append(days, part)
+			continue
+		}
+		first, err := strconv.Atoi(m[1])
+		if err != nil {
+			first = 7
+		}
+		step, _ := strconv.Atoi(m[2])
+		for day := first; day <= 7; day += max(step, 1) {
+			days = append(days, strconv.Itoa(day%7))
+		}
+	}
+	return strings.Join(days, ",")
+}
