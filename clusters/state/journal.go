@@ -28,14 +28,17 @@ type Journal struct {
 	Hopped time.Time `json:"hopped,omitzero"`
 	// Driven is the version that each pool was last given, which is all that tells of an empty one.
 	Driven map[string]format.Version `json:"driven,omitempty"`
-	Stored Stored                    `json:"-"`
+	// Pause stands from "upkeep pause" to "upkeep resume".
+	Pause   *format.Pause              `json:"pause,omitempty"`
+	Sighted map[format.Subject]Sighted `json:"sighted,omitempty"`
+	Stored  Stored                     `json:"-"`
 }
 
 // Clone returns a copy that can be changed, with all its maps made.
 func (j Journal) Clone() Journal {
 	j.Events = slices.Clone(j.Events)
 	j.InHand, j.Failures, j.Blocked = copyOf(j.InHand), copyOf(j.Failures), copyOf(j.Blocked)
-	j.Rollouts, j.Driven = copyOf(j.Rollouts), copyOf(j.Driven)
+	j.Rollouts, j.Driven, j.Sighted = copyOf(j.Rollouts), copyOf(j.Driven), copyOf(j.Sighted)
 	return j
 }
 

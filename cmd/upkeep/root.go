@@ -94,7 +94,7 @@ status could not be pushed; 2, nothing could be done.`,
 	})
 
 	root.AddCommand(a.reconcileCommand(), a.runCommand(), a.checkCommand(), a.planCommand(), a.renderCommand(), a.statusCommand(),
-		a.bumpCommand(), a.initCommand(),
+		a.bumpCommand(), a.initCommand(), a.logCommand(), a.pauseCommand(), a.resumeCommand(),
 		a.retryCommand(), a.demoCommand(), a.versionCommand())
 	root.SetOut(a.stdout) // The completion command takes its writer when it is made.
 	root.SetErr(a.stderr)

@@ -53,6 +53,7 @@ func (d *decision) managed(c *component) *verdict {
 		return v // There is nothing to try again: the next pass looks once more.
 	case !applied || !wasHealthy || proven != c.target || hadFailed || len(step.Delete) > 0:
 		step.Retry = failed && !resumed && (failure.Reason != format.Unhealthy || len(step.Put) > 0)
+		step.Recovers = hadFailed && failure.Reason == format.Unhealthy
 		if !failed && !resumed {
 			d.rerunFailedJobs(step)
 		}

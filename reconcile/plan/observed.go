@@ -22,6 +22,7 @@ func (d *decision) observed(c *component) *verdict {
 	d.prune(step, false, func(state.Entry) bool { return true })
 
 	failure, hadFailed := d.seen.Journal.Failures[v.subject()]
+	step.Recovers = hadFailed
 	switch {
 	case !d.seen.Live:
 		sighting.Version = step.From

@@ -19,6 +19,7 @@ func (d *decision) preflight() {
 	d.checkPins()
 	d.checkEffects()
 	d.checkLegs()
+	d.checkOverdue()
 }
 
 // refuse holds a component's step back, unless a reviewer has accepted the finding.

@@ -12,7 +12,7 @@ import (
 // Recall returns what a status file tells of its cluster, for planning without it.
 func Recall(status format.Status) state.Cluster {
 	seen := state.Cluster{ID: status.ID, Inventories: map[string]state.Inventory{}}
-	seen.Journal.Commit = status.Revision
+	seen.Journal.Commit, seen.Journal.Pause = status.Revision, status.Paused
 	recallKubernetes(&seen, status)
 	for name, c := range status.Components {
 		if c.Observed.IsZero() && c.Source == "" && c.Since.IsZero() {

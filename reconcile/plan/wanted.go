@@ -103,6 +103,7 @@ func (c *component) last() *component {
 
 // Prepare gives each rendered object its identity, and the components their order.
 func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted {
+	cluster.PausedAt = PausedBy(cluster, seen.Journal.Pause)
 	w := &Wanted{cluster: cluster, byName: map[string]*component{}, claims: map[state.Ref][]claim{}}
 	w.began = map[string]*component{}
 	w.scopes, w.former, w.trials = newScopes(builds, seen), map[string]*component{}, map[ErrandKey]Trial{}

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"fmt"
 	"slices"
 	"time"
 )
@@ -60,6 +59,7 @@ type Settings struct {
 	Timeout   time.Duration       `yaml:"timeout" doc:"How long it has to become healthy. Default: 5m."`
 	Prune     bool                `yaml:"prune" doc:"Delete what it no longer renders. Default: true."`
 	Rollback  bool                `yaml:"rollback" doc:"On failure, go back to the last healthy revision."`
+	PrePull   bool                `yaml:"prePull" doc:"Pull new images onto the nodes before any pod is replaced."`
 	Versions  map[Version]Support `yaml:"versions" doc:"Which Kubernetes each version supports. These are also the versions to stop at."`
 	Health    []HealthRule        `yaml:"health" doc:"CEL rules for objects whose health cannot be told otherwise."`
 	Observe   *Observe            `yaml:"observe" doc:"Another tool runs these objects. They are never applied, but their version and health gate upgrades."`

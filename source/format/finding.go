@@ -87,6 +87,7 @@ const (
 	StalePin           Reason = "StalePin"
 	DeprecatedAPI      Reason = "DeprecatedAPI"
 	VersionHasNoEffect Reason = "VersionHasNoEffect"
+	ExternalOverdue    Reason = "ExternalOverdue"
 )
 
 // Waits, in the order in which they are reported.

@@ -64,7 +64,7 @@ func Compose(previous format.Status, f Facts) format.Status {
 		own := slices.DeleteFunc(slices.Clone(previous.Failures), func(f format.Finding) bool { return f.Subject == format.WholeCluster })
 		s.Failures = dated(slices.Concat(f.Trouble, own), previous.Failures, now)
 	} else {
-		s.ID, s.Next = f.Seen.ID, f.Plan.Next
+		s.ID, s.Next, s.Paused = f.Seen.ID, f.Plan.Next, f.Seen.Journal.Pause
 		s.Kubernetes, s.Pools = versions(previous, f, now)
 		s.Components = map[string]format.ComponentStatus{}
 		for name, standing := range f.Plan.Components {

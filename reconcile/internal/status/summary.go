@@ -34,13 +34,14 @@ func summarize(f Facts) (format.Phase, string) {
 			return phase, fmt.Sprintf("%s: %s%s", phase, format.List(slices.Compact(troubled)), behind)
 		}
 	}
+	pausedBy := plan.PausedBy(f.Cluster, f.Seen.Journal.Pause)
 	switch next, k := f.Plan.Next, f.Plan.Kubernetes; {
 	case len(moves) > 0 && k.Phase != "" && !f.Seen.Journal.Journey.To.IsZero():
 		return format.PhaseUpgrading, progress(f)
 	case len(moves) > 0:
 		return format.PhaseUpgrading, "Working on " + format.List(moves) + behind
-	case f.Cluster.PausedAt != "":
-		return format.PhasePaused, "Paused by " + f.Cluster.PausedAt
+	case pausedBy != "":
+		return format.PhasePaused, format.OneLine("Paused by " + pausedBy)
 	case k.Message != "" && (next == nil || f.Plan.Components[next.Subject.Short()].Phase == ""):
 		return k.Phase, format.OneLine(k.Message)
 	case next != nil && next.Reason == format.Paused:

@@ -48,6 +48,7 @@ func (p *pass) look(ctx context.Context) error {
 	if wrong := plan.Identify(p.cluster, recorded.ID, seen); wrong != nil {
 		return trouble(wrong)
 	}
+	p.recorded = recorded
 	if p.pushed, err = tip.LastEvent(p.name); err != nil {
 		return err
 	}

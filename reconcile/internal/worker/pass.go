@@ -38,8 +38,9 @@ type pass struct {
 	snapshot *source.Snapshot
 	cluster  format.Cluster
 	revision format.Request
-	content  string // of the newest tip looked at, which a superseded pass does not move to
-	pushed   int    // the newest event in Git at the last look
+	content  string        // of the newest tip looked at, which a superseded pass does not move to
+	recorded format.Status // at the last look
+	pushed   int           // the newest event in Git at the last look
 
 	survey             *survey.Survey
 	plan               plan.Plan
@@ -136,6 +137,7 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 		return true, nil
 	}
 	if !p.locked {
+		draft.Sight(p.cluster, p.plan, p.survey.Seen, p.recorded)
 		draft.Track(p.plan, p.survey.Request)
 	}
 	if !p.locked && !p.superseded {

@@ -57,9 +57,7 @@ type componentFile struct {
 // and then ignored would be worse than an error.
 func newDecoder() *strict.Decoder {
 	return &strict.Decoder{Unsupported: map[reflect.Type][]string{
-		reflect.TypeFor[fleetFile]():       {"statusBranch"},
-		reflect.TypeFor[driven]():          {"overdueAfter"},
-		reflect.TypeFor[format.Settings](): {"prePull"},
+		reflect.TypeFor[fleetFile](): {"statusBranch"},
 	}}
 }
 

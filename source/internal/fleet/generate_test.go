@@ -185,6 +185,9 @@ var statusKeys = map[string]string{
 	"Status.Phase":      "The cluster's state in a word.",
 	"Status.Summary":    "The cluster's state in a sentence.",
 	"Status.Next":       "The next step that has not started, and why it has not.",
+	"Status.Paused":     "What upkeep pause has asked for, until upkeep resume.",
+	"Status.Wave":       "The cluster's wave.",
+	"Status.Slot":       "The wave of whose maxParallel the cluster holds one.",
 	"Status.Kubernetes": "The control plane's versions.",
 	"Status.Pools":      "The kubelets' versions, by pool.",
 	"Status.Components": "The components, by name.",
@@ -196,16 +199,29 @@ var statusKeys = map[string]string{
 	"Next.Subject": "What the step changes.",
 	"Next.At":      "When the wait ends, if that is known.",
 	"Next.Reason":  "Why the step waits.",
+	"Next.Cluster": "The cluster that it waits for, among the waves.",
+
+	"Pause.By":    "Who asked for it.",
+	"Pause.Why":   "The reason that was given.",
+	"Pause.Since": "When it began.",
+
+	"Rolling.To":    "The version that the nodes are moving to.",
+	"Rolling.Done":  "How many kubelets have moved.",
+	"Rolling.Total": "How many have to.",
+	"Rolling.Nodes": "The nodes in hand.",
 
 	"KubernetesStatus.Desired":    "The version that the cluster should run.",
 	"KubernetesStatus.Observed":   "The oldest API server's version, or OpenShift's own.",
 	"KubernetesStatus.APIServers": "The API servers' versions.",
 	"KubernetesStatus.Kubelets":   "The versions of the control-plane nodes' kubelets.",
+	"KubernetesStatus.Soaked":     "The cluster was seen well at the end of its wave's soak.",
+	"KubernetesStatus.Rolling":    "Progress, while upkeep upgrades the control-plane nodes.",
 	"KubernetesStatus.Since":      "When it became healthy at that version.",
 
 	"PoolStatus.Desired":  "The version that the pool should run.",
 	"PoolStatus.Driven":   "The version that a pool without nodes was last given.",
 	"PoolStatus.Observed": "The versions of the pool's kubelets.",
+	"PoolStatus.Rolling":  "Progress, while upkeep upgrades the nodes.",
 	"PoolStatus.Since":    "Since when it has run those versions.",
 
 	"ComponentStatus.Desired":  "The version that the cluster should run.",
@@ -213,6 +229,7 @@ var statusKeys = map[string]string{
 	"ComponentStatus.Phase":    "The component's state in a word.",
 	"ComponentStatus.Message":  "What the component waits for, or what else is worth knowing.",
 	"ComponentStatus.Since":    "When it became healthy at that version and source.",
+	"ComponentStatus.Soaked":   "It was seen well at the end of its wave's soak.",
 	"ComponentStatus.Source":   "A digest of the inputs that were last seen healthy.",
 	"ComponentStatus.Images":   "The images that were last seen healthy.",
 
