@@ -3,7 +3,6 @@ package source
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"path"
 	"slices"
 	"sync"
@@ -73,33 +72,6 @@ func (f *frontier) next() *object.Commit {
 	c := (*f)[0]
 	*f = slices.Delete(*f, 0, 1)
 	return c
-}
-
-// messages yields the message of this commit and of each ancestor, newest first.
-func (s *Snapshot) messages() iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		if s.commit == nil {
-			return
-		}
-		seen := map[objects.ID]bool{}
-		for queue := (frontier{s.commit}); len(queue) > 0; {
-			c := queue.next()
-			if !yield(c.Message, nil) {
-				return
-			}
-			parents, err := s.history.parents(c)
-			if err != nil {
-				yield("", err)
-				return
-			}
-			for _, parent := range parents {
-				if !seen[parent.Hash] {
-					seen[parent.Hash] = true
-					queue.add(parent)
-				}
-			}
-		}
-	}
 }
 
 // Contains reports whether the commit with this full hash is the snapshot's

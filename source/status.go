@@ -66,12 +66,9 @@ func (s *Snapshot) LastEvent(cluster string) (int, error) {
 	if data, err := s.statusFile(cluster); err == nil && yaml.Unmarshal(data, &head) == nil && head.LastEvent != nil {
 		return int(*head.LastEvent), nil
 	}
-	for message, err := range s.messages() {
-		if err != nil {
-			return 0, err
-		}
-		if name, number := trail.Number(message); name == cluster && number > 0 {
-			return number, nil
+	for e, err := range s.entries(Query{Clusters: []string{cluster}}, new(bool)) {
+		if err != nil || e.Number > 0 {
+			return e.Number, err
 		}
 	}
 	return 0, nil

@@ -43,6 +43,8 @@ type Event struct {
 	Accepted []Acceptance `json:"accepted,omitempty"`
 	// Nodes are those that it moved, or failed on.
 	Nodes []string `json:"nodes,omitempty"`
+	// Gone are the nodes that left the cluster, on an old version, while it went on.
+	Gone []string `json:"gone,omitempty"`
 	// Healthy is what the component was seen to run, if it ended healthy.
 	Healthy *Healthy `json:"healthy,omitempty"`
 	// APIServer marks the move of a node's API server, which its kubelet's follows.

@@ -1,11 +1,14 @@
-// Package trail writes the audit trail: commit messages with their trailers,
-// and the fleet's table in status/README.md. It does no I/O.
+// Package trail is the text of the audit trail. [Message] writes a commit's
+// message and [Parse] reads it back; [Readme] is the fleet's table in
+// status/README.md. It does no I/O.
 package trail
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -46,8 +49,14 @@ func Message(cluster, headline string, e format.Event) string {
 	for _, node := range e.Nodes {
 		line("Upkeep-Node: ", node)
 	}
+	for _, node := range e.Gone {
+		line("Upkeep-Node-Gone: ", node)
+	}
 	for _, a := range e.Accepted {
 		line("Upkeep-Accepted: ", strings.TrimSuffix(string(a.Reason)+": "+a.Why, ": "))
+	}
+	if at := cmp.Or(e.Finished, e.Started); !at.IsZero() {
+		line("Upkeep-Time: ", at.UTC().Format(time.RFC3339))
 	}
 	if e.Number > 0 {
 		line("Upkeep-Event: ", strconv.Itoa(e.Number))
@@ -57,19 +66,53 @@ func Message(cluster, headline string, e format.Event) string {
 	return b.String()
 }
 
-// Number returns the cluster and the event's number from a commit message's
-// trailers. The number is 0 if there is none.
-func Number(message string) (cluster string, number int) {
+// Parse reads a message that [Message] wrote. The entry has no cluster if the
+// last paragraph names none.
+func Parse(message string) (e format.Entry) {
 	message = strings.TrimSpace(message)
-	for line := range strings.Lines(message[strings.LastIndex(message, "\n\n")+1:]) {
-		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {
+	end := strings.LastIndex(message, "\n\n")
+	if end < 0 {
+		return e
+	}
+	for line := range strings.Lines(message[end:]) {
+		key, value, _ := strings.Cut(format.OneLine(strings.TrimSpace(line)), ": ")
+		switch key {
 		case "Upkeep-Cluster":
-			cluster = value
+			e.Cluster = value
+		case "Upkeep-Subject":
+			e.Subject = format.Subject(value)
+		case "Upkeep-From":
+			e.From, _ = format.ParseVersion(value)
+		case "Upkeep-To":
+			e.To, _ = format.ParseVersion(value)
+		case "Upkeep-Result":
+			e.Result = format.Result(value)
+		case "Upkeep-Reason":
+			e.Reason = format.Reason(value)
+		case "Upkeep-Node":
+			e.Nodes = append(e.Nodes, value)
+		case "Upkeep-Node-Gone":
+			e.Gone = append(e.Gone, value)
+		case "Upkeep-Accepted":
+			e.Accepted = append(e.Accepted, value)
+		case "Upkeep-Time":
+			e.Time, _ = time.Parse(time.RFC3339, value)
 		case "Upkeep-Event":
 			if n, err := strconv.ParseUint(value, 10, 31); err == nil {
-				number = int(n)
+				e.Number = int(n)
 			}
+		case "Upkeep-Revision":
+			e.Revision = value
+		case "Requested-by":
+			e.RequestedBy = value
 		}
 	}
-	return cluster, number
+	headline, body, _ := strings.Cut(message[:end], "\n")
+	e.Headline = strings.TrimPrefix(format.OneLine(headline), e.Cluster+": ")
+	for line := range strings.Lines(body) {
+		if line = strings.TrimSpace(line); line != "" {
+			e.Detail = append(e.Detail, format.OneLine(line))
+		}
+	}
+	return e
 }

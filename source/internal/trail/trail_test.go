@@ -51,8 +51,8 @@ func TestForeignTextCannotPassForATrailer(t *testing.T) {
 			Findings: []format.Finding{{Reason: format.Reason(text), Message: text, Remedy: text}},
 			Accepted: []format.Acceptance{{Reason: format.Conflict, Why: text}},
 		})
-		if cluster, number := Number(message); cluster != "prod" || number != 7 {
-			t.Errorf("%q: read back as event %d of %s", lineBreak, number, cluster)
+		if e := Parse(message); e.Cluster != "prod" || e.Number != 7 {
+			t.Errorf("%q: read back as event %d of %s", lineBreak, e.Number, e.Cluster)
 		}
 		if strings.ContainsAny(message, "\r\x00\x1b\u0085\u2028\u202e") || strings.ToValidUTF8(message, "") != message {
 			t.Errorf("%q: a control character is left in %q", lineBreak, message)
@@ -75,13 +75,13 @@ func TestForeignTextCannotPassForATrailer(t *testing.T) {
 	}
 }
 
-func TestNumberReadsOnlyTheTrailers(t *testing.T) {
+func TestParseReadsOnlyTheTrailers(t *testing.T) {
 	for _, message := range []string{
 		"", "Upgrade web", "Revert\n\nUpkeep-Cluster: prod\nUpkeep-Event: 5\n\nIt was wrong.",
 		"x\n\nUpkeep-Cluster: prod\nUpkeep-Event: -5", "x\n\nUpkeep-Cluster: prod\nUpkeep-Event: 99999999999999999999",
 		Message("prod", "unreachable", format.Event{Detail: "Upkeep-Event: 5"}),
 	} {
-		if _, number := Number(message); number != 0 {
+		if number := Parse(message).Number; number != 0 {
 			t.Errorf("%q has number %d", message, number)
 		}
 	}
