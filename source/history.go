@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"path"
 	"slices"
 	"sync"
@@ -72,6 +73,39 @@ func (f *frontier) next() *object.Commit {
 	c := (*f)[0]
 	*f = slices.Delete(*f, 0, 1)
 	return c
+}
+
+// A visit is a commit, and those of its parents that the repository has.
+type visit struct {
+	*object.Commit
+	parents []*object.Commit
+}
+
+// ancestry yields this commit and each ancestor, newest first. It turns back
+// at any commit for which beyond is true.
+func (s *Snapshot) ancestry(beyond func(*object.Commit) bool) iter.Seq2[visit, error] {
+	return func(yield func(visit, error) bool) {
+		if s.commit == nil {
+			return
+		}
+		seen := map[objects.ID]bool{}
+		for queue := (frontier{s.commit}); len(queue) > 0; {
+			c := queue.next()
+			if beyond(c) {
+				continue
+			}
+			parents, err := s.history.parents(c)
+			if !yield(visit{c, parents}, err) || err != nil {
+				return
+			}
+			for _, parent := range parents {
+				if !seen[parent.Hash] {
+					seen[parent.Hash] = true
+					queue.add(parent)
+				}
+			}
+		}
+	}
 }
 
 // Contains reports whether the commit with this full hash is the snapshot's

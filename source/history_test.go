@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 func wantLastChange(t testing.TB, s *Snapshot, want string, paths ...string) {
@@ -76,9 +78,9 @@ func TestAShallowCloneEndsItsHistoryEarly(t *testing.T) {
 }
 
 func allMessages(t *testing.T, s *Snapshot) (all string) {
-	for message, err := range s.messages() {
+	for c, err := range s.ancestry(func(*object.Commit) bool { return false }) {
 		mustDo(t, err)
-		all += message
+		all += c.Message
 	}
 	return all
 }

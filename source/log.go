@@ -14,7 +14,6 @@ import (
 
 	"github.com/upkeep-sh/upkeep/source/format"
 	"github.com/upkeep-sh/upkeep/source/internal/branch"
-	"github.com/upkeep-sh/upkeep/source/internal/objects"
 	"github.com/upkeep-sh/upkeep/source/internal/trail"
 )
 
@@ -59,37 +58,22 @@ func (s *Snapshot) Log(q Query) (format.Trail, error) {
 // entries yields what the query chooses, without a limit and in the order of
 // git log. It sets cutShort if it meets a commit whose parent is missing.
 func (s *Snapshot) entries(q Query, cutShort *bool) iter.Seq2[format.Entry, error] {
+	// Only upkeep's dates end the search: a person's may be anything.
+	tooOld := func(c *object.Commit) bool {
+		return c.Committer.Email == branch.AuthorEmail && c.Committer.When.Before(q.Since.Add(-clockSlack))
+	}
 	return func(yield func(format.Entry, error) bool) {
-		if s.commit == nil {
-			return
-		}
-		seen := map[objects.ID]bool{}
-		for queue := (frontier{s.commit}); len(queue) > 0; {
-			c := queue.next()
-			ours := c.Author.Email == branch.AuthorEmail && len(c.ParentHashes) <= 1
-			// Only upkeep's dates end the search: a person's may be anything.
-			if ours && c.Committer.When.Before(q.Since.Add(-clockSlack)) {
-				continue
-			}
-			parents, err := s.history.parents(c)
-			if err == nil && ours && q.mentioned(c.Message) {
-				var own bool
-				if e := entry(c); q.chooses(e) {
-					if own, err = s.records(c, parents, e.Cluster); own && !yield(e, nil) {
-						return
-					}
+		for c, err := range s.ancestry(tooOld) {
+			var e format.Entry
+			var chosen bool
+			if err == nil && c.Author.Email == branch.AuthorEmail && len(c.ParentHashes) <= 1 && q.mentioned(c.Message) {
+				if e = entry(c.Commit); q.chooses(e) {
+					chosen, err = s.records(c, e.Cluster)
 				}
 			}
-			if err != nil {
-				yield(format.Entry{}, err)
+			*cutShort = *cutShort || len(c.parents) < len(c.ParentHashes)
+			if (chosen || err != nil) && !yield(e, err) {
 				return
-			}
-			*cutShort = *cutShort || len(parents) < len(c.ParentHashes)
-			for _, parent := range parents {
-				if !seen[parent.Hash] {
-					seen[parent.Hash] = true
-					queue.add(parent)
-				}
 			}
 		}
 	}
@@ -119,16 +103,16 @@ func (q Query) chooses(e format.Entry) bool {
 
 // records reports whether a commit does what upkeep's do: it changes the
 // cluster's status file in this fleet, and nothing outside the status folder.
-func (s *Snapshot) records(c *object.Commit, parents []*object.Commit, cluster string) (bool, error) {
-	after, err := newSnapshot(s.history, c, s.root)
+func (s *Snapshot) records(c visit, cluster string) (bool, error) {
+	after, err := newSnapshot(s.history, c.Commit, s.root)
 	if err != nil {
 		return false, err
 	}
-	if len(parents) == 0 {
+	if len(c.parents) == 0 {
 		_, err := after.statusFile(cluster)
 		return err == nil, nil
 	}
-	before, err := newSnapshot(s.history, parents[0], s.root)
+	before, err := newSnapshot(s.history, c.parents[0], s.root)
 	if err != nil || before.content != after.content {
 		return false, err
 	}

@@ -18,6 +18,9 @@ type Entry struct {
 	// Result is empty for a change of facts that was no event.
 	Result Result `json:"result,omitempty"`
 	Reason Reason `json:"reason,omitempty"`
+	// Command and Why are those of upkeep pause, resume and retry.
+	Command Command `json:"command,omitempty"`
+	Why     string  `json:"why,omitempty"`
 	// Detail is the lines between the headline and the trailers.
 	Detail []string `json:"detail,omitempty"`
 	// Nodes and Gone are those of the [Event].

@@ -20,12 +20,23 @@ const (
 	Observed       Result = "Observed"
 )
 
+// A Command is what a person has asked of a cluster directly, without Git.
+type Command string
+
+// The commands.
+const (
+	PauseCommand  Command = "pause"
+	ResumeCommand Command = "resume"
+	RetryCommand  Command = "retry"
+)
+
 // An Outcome is one line of a cluster's history.
 type Outcome struct {
 	Subject  Subject   `yaml:"subject" json:"subject"`
 	From     Version   `yaml:"from,omitempty" json:"from,omitzero"`
 	To       Version   `yaml:"to,omitempty" json:"to,omitzero"`
 	Result   Result    `yaml:"result,omitempty" json:"result,omitempty"`
+	Command  Command   `yaml:"command,omitempty" json:"command,omitempty"`
 	Started  time.Time `yaml:"started,omitempty" json:"started,omitzero"`
 	Finished time.Time `yaml:"finished,omitempty" json:"finished,omitzero"`
 }
@@ -45,12 +56,14 @@ type Event struct {
 	Nodes []string `json:"nodes,omitempty"`
 	// Gone are the nodes that left the cluster, on an old version, while it went on.
 	Gone []string `json:"gone,omitempty"`
+	// Partly marks the Observed of a pool in which older nodes are left.
+	Partly bool `json:"partly,omitempty"`
 	// Healthy is what the component was seen to run, if it ended healthy.
 	Healthy *Healthy `json:"healthy,omitempty"`
 	// APIServer marks the move of a node's API server, which its kubelet's follows.
 	APIServer bool `json:"apiServer,omitempty"`
-	// Retry marks the Started of "upkeep retry".
-	Retry bool `json:"retry,omitempty"`
+	// Why is the reason that was given with a command.
+	Why string `json:"why,omitempty"`
 	// Times counts the events, this one and those merged into it, that came
 	// while Git was unavailable.
 	Times int `json:"times,omitempty"`
@@ -86,6 +99,14 @@ func Move(subject Subject, from, to Version) string {
 
 // Headline is the outcome in a few words: "web 1.1.0 -> 1.2.0 completed".
 func (o Outcome) Headline() string {
+	switch o.Command {
+	case PauseCommand:
+		return "paused"
+	case ResumeCommand:
+		return "resumed"
+	case RetryCommand:
+		return Move(o.Subject, o.From, o.To) + " retry requested"
+	}
 	verb := strings.ToLower(string(o.Result))
 	switch o.Result {
 	case RolledBack:
@@ -98,8 +119,8 @@ func (o Outcome) Headline() string {
 
 // Headline adds the reason, if there is one, to the outcome's headline.
 func (e Event) Headline() string {
-	if e.Retry {
-		return Move(e.Subject, e.From, e.To) + " retry requested"
+	if e.Partly {
+		return e.Outcome.Headline() + " on some nodes"
 	}
 	if e.APIServer {
 		e.Subject += " API server"

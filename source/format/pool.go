@@ -23,6 +23,9 @@ type Pool struct {
 	Timeout time.Duration `json:"timeout"`
 	Drain   Drain         `json:"drain,omitzero"`
 
+	// OverdueAfter is how long an external one may lag before it is warned of.
+	OverdueAfter time.Duration `json:"-"`
+
 	// Before and Soak are for the control plane.
 	Before *Action       `json:"before,omitempty"`
 	Soak   time.Duration `json:"-"`

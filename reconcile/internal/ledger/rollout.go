@@ -64,11 +64,16 @@ func (d *Draft) close(subject format.Subject, how plan.Closing, request func(for
 	delete(d.Rollouts, subject)
 	delete(d.Failures, subject)
 	e := rolloutEvent(subject, r)
-	e.Result, e.Finished, e.Nodes = how.Result, d.stamp(), how.Nodes
+	along, gone := d.takeSighted(subject)
+	e.Result, e.Finished, e.Nodes, e.Gone = how.Result, d.stamp(), slices.Concat(how.Nodes, along), gone
 	moved := "No node had to move."
 	if len(how.Nodes) > 0 {
 		moved = "Moved " + format.List(how.Nodes) + "."
 	}
+	if len(along) > 0 {
+		moved += " Meanwhile " + format.List(along) + ", in the pools, came to a new version."
+	}
+	moved += goneSentence(gone)
 	why := "Git no longer asks for it"
 	if how.Paused {
 		why = "it is paused"

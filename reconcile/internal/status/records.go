@@ -33,9 +33,6 @@ func Records(previous format.Status, lastEvent int, f Facts) []format.Record {
 	}
 
 	var records []format.Record
-	if r, ok := foreignHop(s, f); ok {
-		records, s = append(records, r), r.Status
-	}
 	for _, e := range journal.Events {
 		if e.Number <= lastEvent {
 			if len(previous.History) == 0 { // a damaged file is written afresh
@@ -55,28 +52,13 @@ func Records(previous format.Status, lastEvent int, f Facts) []format.Record {
 	final := Compose(s, f)
 	if len(records) == 0 {
 		e := format.Event{Outcome: format.Outcome{Subject: format.WholeCluster}, Request: f.Request}
+		if previous.Revision == final.Revision && !sameVersions(previous, final) {
+			e.Request = format.Request{} // The last author has nothing to do with it.
+		}
 		return []format.Record{{Status: final, Event: e, Headline: news(previous, final, lastEvent > 0)}}
 	}
 	records[len(records)-1].Status = final
 	return records
-}
-
-// foreignHop records a change of Kubernetes' version that was not upkeep's. The
-// journal knows nothing of it, so it has no number.
-func foreignHop(s format.Status, f Facts) (format.Record, bool) {
-	now := f.Now.UTC().Truncate(time.Second)
-	k, pools := versions(s, f, now)
-	_, open := f.Seen.Journal.Rollouts[format.ControlPlane]
-	if old := s.Kubernetes.Observed; old.IsZero() || old == k.Observed || open || slices.ContainsFunc(f.Seen.Journal.Events, func(e format.Event) bool {
-		return e.Number > s.LastEvent && e.Subject == format.ControlPlane && len(e.Findings) == 0
-	}) {
-		return format.Record{}, false
-	}
-	e := format.Event{Request: f.Request, Detail: "It was not upkeep that moved it.", Outcome: format.Outcome{
-		Subject: format.ControlPlane, From: s.Kubernetes.Observed, To: k.Observed, Result: format.Observed, Finished: now,
-	}}
-	s.Kubernetes, s.Pools, s.History = k, pools, remember(s.History, e.Outcome)
-	return format.Record{Status: s, Event: e, Headline: format.Move("Kubernetes", e.From, e.To) + " observed"}, true
 }
 
 // troubled records what keeps upkeep from the journal, so it has no number.
@@ -162,11 +144,15 @@ func remember(history []format.Outcome, o format.Outcome) []format.Outcome {
 	return history[:min(len(history), historyLength)]
 }
 
+func sameVersions(a, b format.Status) bool {
+	return a.Kubernetes.Observed == b.Kubernetes.Observed && slices.Equal(a.Kubernetes.Kubelets, b.Kubernetes.Kubelets) &&
+		maps.EqualFunc(a.Pools, b.Pools, func(a, b format.PoolStatus) bool { return slices.Equal(a.Observed, b.Observed) })
+}
+
 // news is the headline for a change of facts that was no event. Known means
 // that Git has earlier events of the cluster.
 func news(before, after format.Status, known bool) string {
 	state := strings.ToLower(after.Summary[:1]) + after.Summary[1:]
-	samePools := maps.EqualFunc(before.Pools, after.Pools, func(a, b format.PoolStatus) bool { return slices.Equal(a.Observed, b.Observed) })
 	fresh := slices.IndexFunc(after.Warnings, func(w format.Finding) bool {
 		return !slices.ContainsFunc(before.Warnings, func(old format.Finding) bool { return old.Subject == w.Subject && old.Message == w.Message })
 	})
@@ -195,7 +181,7 @@ func news(before, after format.Status, known bool) string {
 		return fmt.Sprintf("warning on %s (%s)", after.Warnings[fresh].Subject.Short(), after.Warnings[fresh].Reason)
 	case len(after.Warnings) < len(before.Warnings):
 		return "a warning has cleared"
-	case !samePools || !slices.Equal(old.Kubelets, now.Kubelets):
+	case !sameVersions(before, after):
 		return "kubelet versions observed"
 	case before.Revision != after.Revision && after.Phase == format.PhaseCurrent:
 		return "nothing to apply for the new revision"

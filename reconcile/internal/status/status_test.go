@@ -152,16 +152,10 @@ func TestHistoryIsRebuiltFromTheJournalUpToItsLength(t *testing.T) {
 	}
 }
 
-func TestAnothersHopIsInTheHistoryAheadOfWhatFollowedIt(t *testing.T) {
-	f := facts(journal(1, 1))
-	f.Seen.APIServers = []format.Version{v2}
-	records := Records(Compose(format.Status{}, facts()), 0, f)
-	want := []format.Outcome{
-		{Subject: web, To: v1, Result: format.Completed},
-		{Subject: format.ControlPlane, From: v1, To: v2, Result: format.Observed, Finished: noon},
-	}
-	if got := records[len(records)-1].Status.History; len(records) != 2 || !slices.Equal(got, want) {
-		t.Errorf("got %d records and the history %+v, want 2 and %+v", len(records), got, want)
+func TestAChangeOfVersionsIsNotPutDownToTheLastAuthor(t *testing.T) {
+	records := Records(Compose(format.Status{}, facts()), 0, facts(func(f *Facts) { f.Seen.APIServers[0] = v2 }))
+	if len(records) != 1 || records[0].Event.Request != (format.Request{}) {
+		t.Errorf("got %+v, want one record that nobody asked for", records)
 	}
 }
 

@@ -14,14 +14,17 @@ import (
 	"github.com/upkeep-sh/upkeep/source/internal/strict"
 )
 
+const defaultOverdueAfter = 7 * 24 * time.Hour
+
 // driven is the keys that the control plane and the pools share.
 type driven struct {
-	Selector selector       `yaml:"selector" doc:"A label selector for the nodes. A pool needs one; the control plane's default is its role."`
-	Driver   format.Driver  `yaml:"driver" doc:"What changes the version. Default: external, which waits for someone else."`
-	Action   format.Action  `yaml:",inline"`
-	With     format.Kubeadm `yaml:"with" doc:"Settings of the kubeadm driver."`
-	Timeout  time.Duration  `yaml:"timeout" doc:"How long the driver may take, for each node where it works by node. Default: 1h."`
-	Drain    format.Drain   `yaml:"drain" doc:"How a node is emptied."`
+	Selector     selector       `yaml:"selector" doc:"A label selector for the nodes. A pool needs one; the control plane's default is its role."`
+	Driver       format.Driver  `yaml:"driver" doc:"What changes the version. Default: external, which waits for someone else."`
+	Action       format.Action  `yaml:",inline"`
+	With         format.Kubeadm `yaml:"with" doc:"Settings of the kubeadm driver."`
+	Timeout      time.Duration  `yaml:"timeout" doc:"How long the driver may take, for each node where it works by node. Default: 1h."`
+	Drain        format.Drain   `yaml:"drain" doc:"How a node is emptied."`
+	OverdueAfter time.Duration  `yaml:"overdueAfter" doc:"With driver external, how long it may lag before upkeep warns. Default: 7d."`
 }
 
 type controlPlane struct {
@@ -66,7 +69,7 @@ func pools(d *strict.Decoder, file clusterFile) (format.Pool, []format.Pool) {
 		checkPool(d, path, p, file.Distribution)
 		all, taken = append(all, p), slices.Concat(taken, p.Nodes.Any)
 	}
-	return masters, append(all, format.Pool{Name: format.Unassigned, Driver: format.External, Nodes: format.Selection{Any: []string{""}, Except: taken}})
+	return masters, append(all, format.Pool{Name: format.Unassigned, Driver: format.External, OverdueAfter: defaultOverdueAfter, Nodes: format.Selection{Any: []string{""}, Except: taken}})
 }
 
 func (w driven) resolve(d *strict.Decoder, path string) format.Pool {
@@ -92,6 +95,7 @@ func (w driven) resolve(d *strict.Decoder, path string) format.Pool {
 	}
 	switch p.Driver {
 	case format.External:
+		p.OverdueAfter = cmp.Or(w.OverdueAfter, defaultOverdueAfter)
 		stray("command", "dir", "env", "path", "context", "with", "timeout")
 	case format.ManifestsDriver, format.NodeJobDriver:
 		p.Action = format.Action{Path: w.Action.Path}
@@ -109,6 +113,9 @@ func (w driven) resolve(d *strict.Decoder, path string) format.Pool {
 	case format.KubeadmDriver:
 		p.Kubeadm = resolveKubeadm(d, path+".with", w.With)
 		stray("command", "dir", "env", "path", "context")
+	}
+	if p.Driver != format.External {
+		stray("overdueAfter")
 	}
 	if !p.Driver.ByNode() {
 		stray("drain", "surge", "resize")

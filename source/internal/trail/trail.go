@@ -46,6 +46,8 @@ func Message(cluster, headline string, e format.Event) string {
 	if len(e.Findings) > 0 {
 		line("Upkeep-Reason: ", string(e.Findings[0].Reason))
 	}
+	line("Upkeep-Command: ", string(e.Command))
+	line("Upkeep-Why: ", e.Why)
 	for _, node := range e.Nodes {
 		line("Upkeep-Node: ", node)
 	}
@@ -89,6 +91,10 @@ func Parse(message string) (e format.Entry) {
 			e.Result = format.Result(value)
 		case "Upkeep-Reason":
 			e.Reason = format.Reason(value)
+		case "Upkeep-Command":
+			e.Command = format.Command(value)
+		case "Upkeep-Why":
+			e.Why = value
 		case "Upkeep-Node":
 			e.Nodes = append(e.Nodes, value)
 		case "Upkeep-Node-Gone":

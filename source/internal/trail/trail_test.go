@@ -2,8 +2,10 @@ package trail
 
 import (
 	"os/exec"
+	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -40,6 +42,28 @@ Requested-by: Web team <web@example.com>
 `
 	if got := Message("prod", e.Headline(), e); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestParseReadsBackWhatMessageWrote(t *testing.T) {
+	at := time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC)
+	got := Parse(Message("prod", "a: b", format.Event{
+		Number: 3, Detail: "Done.", Why: "a: storm", Nodes: []string{"new"}, Gone: []string{"old"},
+		Outcome: format.Outcome{
+			Subject: "pool/a", From: version("1.3"), To: version("1.30"), Result: format.Failed, Command: format.RetryCommand,
+			Started: at.Add(-time.Hour), Finished: at.In(time.FixedZone("", 3600)),
+		},
+		Request:  format.Request{Revision: "3f2a9c1e", By: "Web team <web@example.com>"},
+		Findings: []format.Finding{{Reason: format.Unhealthy, Message: "it crashes"}},
+		Accepted: []format.Acceptance{{Reason: format.Conflict, Why: "leaving Helm"}},
+	}))
+	want := format.Entry{
+		Cluster: "prod", Time: at, Number: 3, Headline: "a: b", Subject: "pool/a", From: version("1.3"), To: version("1.30"),
+		Result: format.Failed, Reason: format.Unhealthy, Command: format.RetryCommand, Why: "a: storm", Detail: []string{"Done.", "Unhealthy: it crashes"},
+		Nodes: []string{"new"}, Gone: []string{"old"}, Accepted: []string{"Conflict: leaving Helm"}, Revision: "3f2a9c1e", RequestedBy: "Web team <web@example.com>",
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }
 
