@@ -46,6 +46,8 @@ type Options struct {
 	MaxStaleness time.Duration
 	// Progress, if set, hears of the work. It is called from several goroutines.
 	Progress func(format.Progress)
+	// Watching, if set, is called by Run after its first fetch, with a Watch of the loop's own tip.
+	Watching func(*Watch)
 }
 
 func (o Options) tell(news format.Progress) {
@@ -112,6 +114,10 @@ func Run(ctx context.Context, o Options, schedule Schedule) error {
 		return err
 	}
 	l.Patience = 2 * time.Minute
+	watch := newWatch(o, func(context.Context) (*source.Snapshot, bool) { return l.Git.Tip(), l.Git.Unavailable() })
+	if o.Watching != nil {
+		o.Watching(watch)
+	}
 	var serving sync.WaitGroup
 	var complaint string
 	workers := map[string]*worker.Worker{}
@@ -137,7 +143,7 @@ func Run(ctx context.Context, o Options, schedule Schedule) error {
 		case <-ctx.Done():
 		case <-l.Git.Back():
 		case <-time.After(time.Until(next)):
-			_ = l.Git.Fetch(ctx) // The relay tells of it; drift is put back from the last tip.
+			watch.heard(l.Git.Fetch(ctx)) // The relay tells of it; drift is put back from the last tip.
 			next = schedule.next(time.Now())
 		}
 	}

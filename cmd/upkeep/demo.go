@@ -35,7 +35,7 @@ no cluster or repository of yours.`,
 			return story.Tell(ctx)
 		},
 	}
-	cmd.Flags().BoolVar(&story.Keep, "keep", false, "leave the sandbox and the loop running until Ctrl-C, to play with")
+	cmd.Flags().BoolVar(&story.Keep, "keep", false, "leave the sandbox, the loop and its web page running until Ctrl-C, to play with")
 	cmd.Flags().StringVar(&story.Programs, "sandbox-programs", "", "a `folder` with etcd and the Kubernetes servers (default: install them in the cache)")
 	return cmd
 }

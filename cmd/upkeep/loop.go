@@ -3,12 +3,15 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print"
+	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/web"
 	"github.com/upkeep-sh/upkeep/reconcile"
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 func (a *app) reconcileCommand() *cobra.Command {
@@ -55,14 +58,15 @@ It can be stopped at any moment; the next pass carries on.`,
 }
 
 func (a *app) runCommand() *cobra.Command {
-	var schedule string
+	var schedule, listen string
 	cmd := &cobra.Command{
 		Use:   "run [CLUSTER...]",
 		Short: "Reconcile on a schedule, until stopped",
 		Long: `Reconcile now, and then on the schedule, until SIGTERM or Ctrl-C. Clusters come and
 go with their files, and none waits for another.`,
 		Example: `  upkeep run --repo https://git.example.com/platform/fleet.git
-  upkeep run -l region=eu --schedule '*/5 * * * *'`,
+  upkeep run -l region=eu --schedule '*/5 * * * *'
+  upkeep run --listen 8080`,
 		ValidArgsFunction: a.completeClusters,
 		RunE: func(cmd *cobra.Command, clusters []string) error {
 			times, err := reconcile.ParseSchedule(schedule)
@@ -72,10 +76,22 @@ go with their files, and none waits for another.`,
 			options, progress := a.on(clusters), print.NewProgress(a.stderr, time.RFC3339)
 			defer progress.Close()
 			options.Progress = progress.Show
+			if listen != "" {
+				server, err := web.Listen(listen)
+				if err != nil {
+					return fmt.Errorf("--listen: %w", err)
+				}
+				defer server.Close()
+				options.Watching = func(watch *reconcile.Watch) {
+					server.Show(watch)
+					progress.Show(format.Progress{Kind: format.Notice, Text: "The web page is at " + server.URL()})
+				}
+			}
 			return reconcile.Run(cmd.Context(), options, times)
 		},
 	}
 	cmd.Flags().StringVar(&schedule, "schedule", "@every 1m", "when to pull: a `cron` expression, or @every and a duration")
+	cmd.Flags().StringVar(&listen, "listen", "", "serve the web page at this `address`: a port on loopback, or HOST:PORT")
 	a.stalenessFlag(cmd)
 	a.commandFlag(cmd)
 	return cmd

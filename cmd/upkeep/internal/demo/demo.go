@@ -124,9 +124,10 @@ func (s *Story) Tell(ctx context.Context) (err error) {
   # See what upkeep made of both.
   git log status/demo.yaml
 
+Watch it happen on the web page, whose address follows.
 Ctrl-C here stops the sandbox and deletes it all.
 `, checkout, box.Kubeconfig())
-	return s.run(ctx, command{line: "run --schedule '@every 2s'"}, "run", "--schedule", "@every 2s")
+	return s.run(ctx, command{line: "run --schedule '@every 2s' --listen 0"}, "run", "--schedule", "@every 2s", "--listen", "0")
 }
 
 func (s *Story) play(ctx context.Context, c chapter) error {

@@ -1,0 +1,113 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
+	"github.com/upkeep-sh/upkeep/source"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// refetch is how often a Watch without a loop asks Git.
+const refetch = 15 * time.Second
+
+// A Watch follows the fleet in Git, and asks no cluster and no registry. It does
+// its work only when asked, and is safe for concurrent use.
+type Watch struct {
+	options  Options
+	surveyor survey.Surveyor
+	// tip returns the newest files, and whether upkeep's commits are known not to reach them.
+	tip func(context.Context) (_ *source.Snapshot, behind bool)
+
+	// reading and planning are held for long, and keep readers to a core each.
+	reading, planning sync.Mutex
+	latest            *Overview
+
+	mu       sync.Mutex
+	answered time.Time
+	silent   bool
+}
+
+func newWatch(o Options, tip func(context.Context) (*source.Snapshot, bool)) *Watch {
+	o.ImageCheck = false
+	return &Watch{options: o, surveyor: o.surveyor(nil), tip: tip, answered: time.Now()}
+}
+
+// Follow watches what [Statuses] reads, until ctx ends.
+func Follow(ctx context.Context, o Options) (*Watch, error) {
+	snapshot, _, err := read(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	var w *Watch
+	var mu sync.Mutex
+	reread := func(ctx context.Context) {
+		fresh, err := source.Read(ctx, o.Source)
+		if ctx.Err() != nil {
+			return
+		}
+		if w.heard(err) && err != nil {
+			o.tell(format.Progress{Kind: format.Warning, Text: err.Error()})
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		snapshot = cmp.Or(fresh, snapshot)
+	}
+	workingTree := snapshot.Commit() == ""
+	w = newWatch(o, func(ctx context.Context) (*source.Snapshot, bool) {
+		if workingTree {
+			reread(ctx)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		return snapshot, false
+	})
+	go func() { // No reader waits for a server.
+		for !workingTree {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(refetch):
+				reread(ctx)
+			}
+		}
+	}()
+	return w, nil
+}
+
+// heard takes in how a fetch went, and reports whether the one before went otherwise.
+func (w *Watch) heard(err error) (changed bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if changed, w.silent = w.silent != (err != nil), err != nil; err == nil {
+		w.answered = time.Now()
+	}
+	return changed
+}
+
+// Staleness says why an overview may be out of date. Its zero value means that it is not.
+type Staleness struct {
+	// SilentSince is when Git last answered, if it has failed to since.
+	SilentSince time.Time `json:"silentSince,omitzero"`
+	// Held means that the loop starts nothing, since Git refuses its commits or has been away too long.
+	Held bool `json:"held,omitempty"`
+}
+
+// Overview returns the fleet as it now stands: the same pointer until that changes.
+func (w *Watch) Overview(ctx context.Context) (*Overview, Staleness) {
+	w.reading.Lock()
+	defer w.reading.Unlock()
+	snapshot, held := w.tip(ctx)
+	w.latest = w.overview(snapshot, cmp.Or(w.latest, &Overview{}))
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	stale := Staleness{Held: held}
+	if w.silent {
+		stale.SilentSince = w.answered.UTC().Truncate(time.Second)
+	}
+	return w.latest, stale
+}
