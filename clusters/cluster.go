@@ -121,6 +121,12 @@ func (c *Cluster) Do(ctx context.Context, step state.Step, report func(string)) 
 	return apply.Do(ctx, c.client, step, report)
 }
 
+// Sweep removes what a pre-pull that was cut short has left, and takes it off
+// the inventory. It needs the Lease.
+func (c *Cluster) Sweep(ctx context.Context, inventory state.Inventory) error {
+	return apply.Sweep(ctx, c.client, inventory)
+}
+
 // Rehearse tries a step without writing anything, and returns how it would fail.
 func (c *Cluster) Rehearse(ctx context.Context, step state.Step) *state.Failure {
 	return apply.Rehearse(ctx, c.client, step)

@@ -1,6 +1,10 @@
 package state
 
-import "github.com/upkeep-sh/upkeep/source/format"
+import (
+	"time"
+
+	"github.com/upkeep-sh/upkeep/source/format"
+)
 
 // An Inventory lists the objects of one component. Nothing else is ever deleted.
 type Inventory struct {
@@ -18,7 +22,41 @@ type Inventory struct {
 	// Replaced and NoEffect let a warning outlive the step that brought it.
 	Replaced []Replacement `json:"replaced,omitempty"`
 	NoEffect Bump          `json:"noEffect,omitzero"`
-	Stored   Stored        `json:"-"`
+	// Pulling is set while a pre-pull's objects may exist, and Pulled from its
+	// end until what was applied after it is healthy.
+	Pulling *Pulling `json:"pulling,omitempty"`
+	Pulled  *Pulled  `json:"pulled,omitempty"`
+	Stored  Stored   `json:"-"`
+}
+
+// PrePullLabel is on the pods and Secrets that a pre-pull makes. Its value is a [Pulling]'s ID.
+const PrePullLabel = "upkeep.sh/pre-pull"
+
+// Pulling says where to find all that a pre-pull has made.
+type Pulling struct {
+	// ID is random, so that nobody else's object has it.
+	ID         string   `json:"id"`
+	Namespaces []string `json:"namespaces"`
+}
+
+// Pulled is what a pre-pull achieved.
+type Pulled struct {
+	Images []string `json:"images,omitempty"`
+	Nodes  int      `json:"nodes,omitempty"`
+	// Missed has the nodes that were passed over, as "worker-2 (not Ready)".
+	Missed []string  `json:"missed,omitempty"`
+	At     time.Time `json:"at"`
+}
+
+// Sentences tell of the pre-pull in a commit. A nil Pulled has none.
+func (p *Pulled) Sentences() (all []string) {
+	if p != nil && p.Nodes > 0 {
+		all = append(all, "First pulled "+format.List(p.Images)+" onto "+format.Count(p.Nodes, "node")+".")
+	}
+	if p != nil && len(p.Missed) > 0 {
+		all = append(all, "The pre-pull passed over "+format.List(p.Missed)+".")
+	}
+	return all
 }
 
 // A Replacement is an image reference that a change put another in the place of.
@@ -41,6 +79,9 @@ func (i Inventory) Proven() (Target, bool) {
 	}
 	return Target{i.Healthy.Version, i.Healthy.Source}, true
 }
+
+// Begun reports whether upkeep has applied or observed the component. A pre-pull alone does neither.
+func (i Inventory) Begun() bool { return i.Healthy != nil || i.Applied != Target{} }
 
 // A Target is one version of a component, built from particular inputs.
 type Target struct {

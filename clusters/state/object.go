@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -76,6 +78,19 @@ func (m Manifest) Once() bool { return m.Body.GetAnnotations()["upkeep.sh/apply"
 func (m Manifest) SetsReplicas() bool {
 	replicas, _, _ := unstructured.NestedFieldNoCopy(m.Body.Object, "spec", "replicas")
 	return replicas != nil
+}
+
+// PodSpec returns the manifest's pod spec, if it has one that fits the schema.
+func (m Manifest) PodSpec() (corev1.PodSpec, bool) {
+	for _, path := range podSpecs {
+		found, _, _ := unstructured.NestedFieldNoCopy(m.Body.Object, path...)
+		if raw, _ := found.(map[string]any); raw["containers"] != nil {
+			var spec corev1.PodSpec
+			err := runtime.DefaultUnstructuredConverter.FromUnstructured(raw, &spec)
+			return spec, err == nil
+		}
+	}
+	return corev1.PodSpec{}, false
 }
 
 // Defines returns the kind that a CRD's manifest defines, and its scope.

@@ -74,6 +74,8 @@ type Result struct {
 	Created, Changed, Deleted []Ref
 	// Editors are the field managers whose changes a Repair undid.
 	Editors []string
+	// Pulled is set if images were pulled before anything was changed.
+	Pulled  *Pulled
 	Failure *Failure
 	// Lost goes with the Failure of a command whose exit was never recorded,
 	// and which is certainly over.

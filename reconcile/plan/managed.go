@@ -44,6 +44,8 @@ func (d *decision) managed(c *component) *verdict {
 	hand := d.seen.Journal.InHand[v.subject()]
 	resumed := hand.Inputs == c.inputs && hand.Action == state.Apply
 	applied := inventory.Applied == c.target && onlyDrift && !resumed
+	// A step that is still pulling has changed nothing. Its revert needs a step all the same, to stop it.
+	overtaken := hand.Inputs != c.inputs && hand.Action == state.Apply
 
 	switch {
 	case applied && (len(step.Put) > 0 || hand.Action == state.Repair):
@@ -51,7 +53,7 @@ func (d *decision) managed(c *component) *verdict {
 		step.Retry = failed && failure.Action == state.Repair
 	case applied && failed && failure.Reason == format.Unhealthy && !v.health.OK():
 		return v // There is nothing to try again: the next pass looks once more.
-	case !applied || !wasHealthy || proven != c.target || hadFailed || len(step.Delete) > 0:
+	case !applied || !wasHealthy || proven != c.target || hadFailed || overtaken || len(step.Delete) > 0:
 		step.Retry = failed && !resumed && (failure.Reason != format.Unhealthy || len(step.Put) > 0)
 		step.Recovers = hadFailed && failure.Reason == format.Unhealthy
 		if !failed && !resumed {

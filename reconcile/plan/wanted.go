@@ -164,7 +164,8 @@ func newComponent(b Build, scopes scopes) *component {
 		Rollback bool
 		Health   []format.HealthRule
 		Observe  *format.Observe
-	}{c.target, int64(b.Timeout), b.Rollback, b.Health, b.Observe})
+		PrePull  bool `json:",omitempty"`
+	}{c.target, int64(b.Timeout), b.Rollback, b.Health, b.Observe, b.PrePull})
 	if b.Previous != nil {
 		c.previous = newComponent(*b.Previous, scopes)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/health"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
+	"github.com/upkeep-sh/upkeep/clusters/internal/prepull"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -101,10 +102,15 @@ func (r *run) failure(err error) *state.Failure {
 
 func explain(ref state.Ref, err error) (message, remedy string) {
 	var (
-		frozen  immutable
-		refused refusedDelete
+		frozen   immutable
+		refused  refusedDelete
+		unpulled prepull.Failure
 	)
 	switch {
+	case errors.As(err, &unpulled):
+		return fmt.Sprintf("%s was not applied: %s", ref, quote(ref, unpulled)), unpulled.Remedy
+	case errors.Is(err, prepull.ErrLeft):
+		return quote(ref, err), "let upkeep delete the pods and Secrets labelled " + state.PrePullLabel
 	case ref == state.Ref{} && kube.Answered(err):
 		return "the inventory cannot be written: " + quote(ref, err), "let upkeep write Secrets in " + state.Namespace
 	case kube.Passing(err) && !kube.Answered(err):

@@ -92,6 +92,9 @@ func (r *run) perform(ctx context.Context) error {
 	case state.Repair:
 		return r.putAll(ctx, func() error { return nil })
 	case state.Remove:
+		if err := r.sweep(ctx); err != nil {
+			return err
+		}
 		r.forget()
 		if err := r.deleteAll(ctx); err != nil {
 			return err
@@ -103,7 +106,12 @@ func (r *run) perform(ctx context.Context) error {
 		return err
 	}
 
-	if err := r.putAll(ctx, func() error { return r.declare(ctx) }); err != nil {
+	if err := r.putAll(ctx, func() error {
+		if err := r.prePull(ctx); err != nil {
+			return err
+		}
+		return r.declare(ctx)
+	}); err != nil {
 		return err
 	}
 	if err := r.awaitHealth(ctx); err != nil {
@@ -116,8 +124,17 @@ func (r *run) perform(ctx context.Context) error {
 // declare lists old and new objects together before any is touched.
 func (r *run) declare(ctx context.Context) error {
 	r.tidy()
-	r.result.Inventory.Applied = r.To
-	for _, m := range r.Put {
+	r.result.Inventory.Applied, r.result.Inventory.Pulled = r.To, r.result.Pulled
+	if len(r.Put) == 0 {
+		return nil
+	}
+	r.list(r.Put)
+	return r.save(ctx)
+}
+
+// list enters objects that are about to be put.
+func (r *run) list(manifests []state.Manifest) {
+	for _, m := range manifests {
 		live, exists := r.Live[m.Ref]
 		old, listed := r.entries[m.Ref]
 		entry := state.Entry{Ref: m.Ref, Owner: live.Owner, Fresh: old.Fresh || !listed && !exists}
@@ -126,16 +143,17 @@ func (r *run) declare(ctx context.Context) error {
 		}
 		r.entries[m.Ref] = entry
 	}
-	if len(r.Put) == 0 {
-		return nil
-	}
-	return r.save(ctx)
+}
+
+// describe gives the inventory what governs the component's removal.
+func (r *run) describe() {
+	inventory, c := &r.result.Inventory, r.Component
+	inventory.Component, inventory.Stage, inventory.DependsOn, inventory.Prune = c.Name, c.Stage, c.DependsOn, c.Prune
 }
 
 // tidy brings the inventory up to date where no object has to change.
 func (r *run) tidy() {
-	inventory, c := &r.result.Inventory, r.Component
-	inventory.Component, inventory.Stage, inventory.DependsOn, inventory.Prune = c.Name, c.Stage, c.DependsOn, c.Prune
+	r.describe()
 	for _, entry := range r.Share {
 		r.entries[entry.Ref] = entry
 	}
@@ -156,7 +174,7 @@ func (r *run) proven(version format.Version, images []string) {
 	if old := inventory.Healthy; old != nil && old.Version == version && old.Source == healthy.Source && inventory.Applied == r.Inventory.Applied && !r.Recovers {
 		healthy.Since = old.Since
 	}
-	inventory.Healthy, inventory.Commit, r.unsaved = &healthy, r.Commit, true
+	inventory.Healthy, inventory.Commit, inventory.Pulled, r.unsaved = &healthy, r.Commit, nil, true
 	for ref, entry := range r.entries {
 		entry.Fresh = false
 		r.entries[ref] = entry

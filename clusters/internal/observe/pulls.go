@@ -26,7 +26,7 @@ func SystemPulls(ctx context.Context, client *kube.Client) (pulls []state.Pull, 
 		image string
 	}
 	listed := map[use]bool{}
-	err = paged(ctx, client.Typed.CoreV1().Pods(metav1.NamespaceSystem).List, metav1.ListOptions{FieldSelector: Unended}, func(pod *corev1.Pod) {
+	err = paged(ctx, client.Typed.CoreV1().Pods(metav1.NamespaceSystem).List, metav1.ListOptions{FieldSelector: Unended, LabelSelector: NoPrePull}, func(pod *corev1.Pod) {
 		of := workloadOf(pod)
 		if pod.DeletionTimestamp != nil || of.GroupKind() == state.JobKind {
 			return

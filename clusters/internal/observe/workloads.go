@@ -18,12 +18,15 @@ import (
 // Unended is the field selector for pods that have not ended.
 const Unended = "status.phase!=Succeeded,status.phase!=Failed"
 
+// NoPrePull is the label selector that leaves out a pre-pull's pods, which run nothing and soon go.
+const NoPrePull = "!" + state.PrePullLabel
+
 // Workloads reads what a drain has to reckon with.
 func Workloads(ctx context.Context, client *kube.Client) (*state.Workloads, error) {
 	w := &state.Workloads{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return paged(ctx, client.Typed.CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: "spec.nodeName!=," + Unended}, func(pod *corev1.Pod) {
+		return paged(ctx, client.Typed.CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: "spec.nodeName!=," + Unended, LabelSelector: NoPrePull}, func(pod *corev1.Pod) {
 			pod.ManagedFields = nil
 			w.Pods = append(w.Pods, *pod)
 		})
