@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,13 +22,15 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan [CLUSTER...]",
 		Short: "Show the steps that upkeep would take, what they do, and what blocks them",
 		Long: `Compare the files, committed or not, with the status files. Show the steps in order,
-what changes in place, what is replaced or deleted, and which nodes are drained. It
-needs no cluster credentials, and lists what it could not check without them.
+when each can start, what changes in place, what is replaced or deleted, and which
+nodes are drained. It needs no cluster credentials, and lists what it could not check
+without them.
 
 It changes nothing. It exits 1 on a blocker; with --base, only on one that the change
 brings.`,
 		Example: `  upkeep plan
   upkeep plan prod-eu --live --diff
+  upkeep plan --at 2027-01-09T02:00:00+01:00
   upkeep plan --base origin/main -o markdown    # a review comment
   upkeep plan -o json | jq '.clusters[].blockers'`,
 		ValidArgsFunction: a.completeClusters,
@@ -43,7 +46,13 @@ brings.`,
 func (a *app) reviewFlags(cmd *cobra.Command, q *reconcile.Question) {
 	cmd.Flags().StringVar(&q.Base, "base", "", "only what has changed since this branch, tag or commit (a `ref`)")
 	cmd.Flags().BoolVar(&a.diff, "diff", false, "show each object's diff, with Secrets' values masked")
-	_ = cmd.RegisterFlagCompletionFunc("base", cobra.NoFileCompletions)
+	cmd.Flags().Func("at", "answer for this `time`: 2027-01-09, '2027-01-09 02:00' in your zone, RFC 3339, or +48h", func(text string) (err error) {
+		q.At, err = parseMoment(text, time.Now())
+		return err
+	})
+	for _, name := range []string{"base", "at"} {
+		_ = cmd.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
+	}
 	a.commandFlag(cmd)
 }
 

@@ -25,6 +25,8 @@ type Draft struct {
 	now     time.Time
 	pushed  int
 	offline bool
+	// byCommand means that events get no number; see OpenForCommand.
+	byCommand bool
 }
 
 // Open starts a draft. Pushed is the number of the newest event in Git, and
@@ -32,6 +34,7 @@ type Draft struct {
 func Open(j state.Journal, pushed int, offline bool, now time.Time) *Draft {
 	d := &Draft{Journal: j.Clone(), now: now, pushed: pushed, offline: offline}
 	d.LastEvent = max(d.LastEvent, pushed)
+	d.hear()
 	d.Events = slices.DeleteFunc(d.Events, func(e format.Event) bool { return e.Number <= pushed-keptEvents })
 	return d
 }
@@ -39,9 +42,11 @@ func Open(j state.Journal, pushed int, offline bool, now time.Time) *Draft {
 func (d *Draft) stamp() time.Time { return d.now.UTC().Truncate(time.Second) }
 
 func (d *Draft) add(e format.Event) {
-	d.LastEvent++
-	e.Number = d.LastEvent
-	if e.Result == format.Completed && !e.Subject.IsNode() && !d.Journey.To.IsZero() {
+	if !d.byCommand {
+		d.LastEvent++
+		e.Number = d.LastEvent
+	}
+	if e.Result == format.Completed && e.Command == "" && !e.Subject.IsNode() && !d.Journey.To.IsZero() {
 		d.Journey.Done++
 	}
 	d.Events, d.News, d.Changed = append(d.Events, e), append(d.News, e), true
@@ -134,29 +139,4 @@ func (d *Draft) Note(p plan.Plan, seen state.Cluster, busy func(format.Subject) 
 		return !busy(s) && !slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return step.Subject == s })
 	})
 	d.Changed = d.Changed || before != len(d.Blocked)+len(d.Failures)+len(d.InHand)
-}
-
-// Retry lifts the failures of the given subjects, or all if none is given, so
-// that the next pass starts them afresh.
-func (d *Draft) Retry(subjects []format.Subject, by string) {
-	for _, subject := range slices.Sorted(maps.Keys(d.Failures)) {
-		if len(subjects) > 0 && !slices.Contains(subjects, subject) {
-			continue
-		}
-		e := format.Event{Outcome: format.Outcome{Subject: subject, Result: format.Started, Started: d.stamp()}, Retry: true}
-		for _, earlier := range d.Events {
-			if earlier.Subject == subject && earlier.Result == format.Failed {
-				e.From, e.To, e.Request = earlier.From, earlier.To, earlier.Request
-			}
-		}
-		if d.Failures[subject].Action == state.Rollback {
-			e.From, e.To = e.To, e.From // It is the way forward that is tried again.
-		}
-		e.Request.By, e.Detail = by, "Asked for with upkeep retry, after: "+d.Failures[subject].Message
-		delete(d.Failures, subject)
-		if d.InHand[subject].Action != state.Upgrade {
-			delete(d.InHand, subject)
-		}
-		d.add(e)
-	}
 }

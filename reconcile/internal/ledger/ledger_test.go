@@ -80,9 +80,9 @@ func TestEvents(t *testing.T) {
 		{"a retry after a failed rollback names the way forward", 0, false,
 			func(d *Draft) {
 				do(d, back, failure(back, format.Unhealthy, "not ready"))
-				d.Retry([]format.Subject{"component/other"}, "admin")
-				d.Retry(nil, "admin")
-				d.Retry(nil, "admin")
+				d.Retry([]format.Subject{"component/other"}, "admin", "")
+				d.Retry(nil, "admin", "")
+				d.Retry(nil, "admin", "")
 			},
 			[]string{"1 web 2.0 -> 1.0 failed (Unhealthy)", "2 web 1.0 -> 2.0 retry requested"}},
 		{"a repair that changes nothing is no event", 0, false,

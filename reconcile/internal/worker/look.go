@@ -31,6 +31,9 @@ func (p *pass) look(ctx context.Context) error {
 		p.silent = time.Since(began) >= silence
 		return err
 	}
+	if p.catchUp(ctx, seen.Journal, began) {
+		return p.look(ctx)
+	}
 	if acted := seen.Journal.Commit; acted != "" && acted != p.vouched && !tip.Contains(acted) {
 		// Someone has acted on a newer commit, or the branch was rewound. Only Git can say which.
 		if err := p.Git.Fetch(ctx); err != nil {

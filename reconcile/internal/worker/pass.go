@@ -91,6 +91,7 @@ func (p *pass) run(ctx context.Context) (_ status.Facts, err error) {
 		if len(p.running) == 0 && !p.ridesOut(err) && (err == nil || len(p.ended) == 0 || stumbles > mostStumbles) {
 			break
 		}
+		p.listen(ctx)
 		p.wait(ctx, poll.C)
 	}
 	switch {
@@ -137,8 +138,8 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 		return true, nil
 	}
 	if !p.locked {
-		draft.Sight(p.cluster, p.plan, p.survey.Seen, p.recorded)
-		draft.Track(p.plan, p.survey.Request)
+		draft.Sight(p.cluster, p.plan, p.survey.Seen, p.recorded, p.survey.Request)
+		draft.Track(p.plan, p.request)
 	}
 	if !p.locked && !p.superseded {
 		draft.Note(p.plan, p.survey.Seen, func(s format.Subject) bool { return p.running[s] != nil }, p.survey.Request)

@@ -53,6 +53,10 @@ type Worker struct {
 	lastWord  string
 	waiting   waiting
 	wake      time.Time // when a wait or a soak ends
+
+	serving  bool // so that it listens between passes too
+	listener listener
+	caughtUp string // the journal's version for which Git has been fetched
 }
 
 // A backoff spaces out the tries of a step that has failed.
@@ -75,8 +79,10 @@ func (w *Worker) Tick() {
 	}
 }
 
-// Serve makes a pass for each tick, and whenever a wait may be over, until ctx ends.
+// Serve makes a pass for each tick, for each pause, resume and retry, and whenever
+// a wait may be over, until ctx ends.
 func (w *Worker) Serve(ctx context.Context) {
+	w.serving = true
 	for w.rest(ctx) {
 		s, err := w.Pass(ctx)
 		if ctx.Err() != nil {
@@ -145,6 +151,11 @@ func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
 		w.waiting, w.wake = waiting{}, time.Time{}
 		p := newPass(w)
 		facts, err := p.run(ctx)
+		if w.serving && !errors.Is(err, ErrUnmanaged) {
+			w.listen(ctx)
+		} else {
+			w.deafen()
+		}
 		// The holder of the Lease speaks for the cluster.
 		if err == nil && w.lasting(facts) && !p.locked {
 			w.Git.Submit(facts)

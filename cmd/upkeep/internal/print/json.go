@@ -3,13 +3,13 @@ package print
 import (
 	"encoding/json"
 	"io"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/review"
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/workflow"
-	"github.com/upkeep-sh/upkeep/reconcile"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -37,10 +37,14 @@ func FleetJSON(w io.Writer, statuses []format.Status) error {
 // PlansJSON prints what [Plans] does, for programs.
 func PlansJSON(w io.Writer, r review.Review) error {
 	type step struct {
-		Subject format.Subject `json:"subject"`
-		From    format.Version `json:"from"`
-		To      format.Version `json:"to"`
-		Action  state.Action   `json:"action"`
+		Subject  format.Subject      `json:"subject"`
+		From     format.Version      `json:"from"`
+		To       format.Version      `json:"to"`
+		Action   state.Action        `json:"action"`
+		Wait     format.Reason       `json:"wait,omitempty"`
+		Why      string              `json:"why,omitempty"`
+		At       time.Time           `json:"at,omitzero"`
+		Accepted []format.Acceptance `json:"accepted,omitempty"`
 	}
 	type change struct {
 		Component string `json:"component"`
@@ -73,7 +77,7 @@ func PlansJSON(w io.Writer, r review.Review) error {
 		c := cluster{f.Name, []step{}, list(f.Plan.Blockers), list(f.Plan.Warnings), list(f.Plan.Unchecked), f.Plan.Next,
 			list(f.Inherited), []change{}, list(f.Impact.Unknown), []drain{}}
 		for _, s := range review.Visible(f.Plan) {
-			c.Steps = append(c.Steps, step{s.Subject, s.From, s.To.Version, s.Action})
+			c.Steps = append(c.Steps, step{s.Subject, s.From, s.To.Version, s.Action, s.Wait, s.Why(), s.At, s.Accepted})
 		}
 		for _, changed := range f.Impact.Changes {
 			diff := ""
@@ -87,28 +91,10 @@ func PlansJSON(w io.Writer, r review.Review) error {
 		}
 		all = append(all, c)
 	}
-	return JSON(w, fleet[cluster]{list(all)})
-}
-
-// RetriesJSON prints what [Retries] does, for programs.
-func RetriesJSON(w io.Writer, retried []reconcile.Retried) error {
-	type cluster struct {
-		Name    string           `json:"name"`
-		Retried []format.Subject `json:"retried"`
-		Error   string           `json:"error,omitempty"`
-	}
-	var all []cluster
-	for _, r := range retried {
-		c := cluster{Name: r.Cluster, Retried: []format.Subject{}}
-		for _, e := range r.Events {
-			c.Retried = append(c.Retried, e.Subject)
-		}
-		if r.Err != nil {
-			c.Error = r.Err.Error()
-		}
-		all = append(all, c)
-	}
-	return JSON(w, fleet[cluster]{list(all)})
+	return JSON(w, struct {
+		At       time.Time `json:"at,omitzero"`
+		Clusters []cluster `json:"clusters"`
+	}{r.At, list(all)})
 }
 
 // ObjectsJSON prints manifests as a Kubernetes List.

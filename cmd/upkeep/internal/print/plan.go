@@ -18,6 +18,7 @@ var tones = map[review.Tone]lipgloss.Style{review.Quiet: faint, review.Plain: pl
 func Plans(out io.Writer, r review.Review) {
 	w := styled(out)
 	paragraph := paragraphs(w)
+	asOf(w, r, paragraph)
 	plans := r.Plans()
 	for _, p := range plans {
 		paragraph()
@@ -44,6 +45,7 @@ func Plans(out io.Writer, r review.Review) {
 func Check(out io.Writer, r review.Review) {
 	w := styled(out)
 	paragraph := paragraphs(w)
+	asOf(w, r, paragraph)
 	for _, p := range r.Faults() {
 		paragraph()
 		clusters(w, p.Clusters, "")
@@ -62,6 +64,13 @@ func paragraphs(w screen) func() {
 	return func() {
 		fmt.Fprint(w, gap)
 		gap = "\n"
+	}
+}
+
+func asOf(w screen, r review.Review, paragraph func()) {
+	if text := r.AsOf(); text != "" {
+		paragraph()
+		w.say("", text)
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/review"
-	"github.com/upkeep-sh/upkeep/reconcile"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -18,10 +17,19 @@ import (
 func Fleet(out io.Writer, statuses []format.Status) {
 	w := styled(out)
 	var rows [][]string
-	for _, s := range statuses {
-		rows = append(rows, []string{as(strong, s.Cluster), phase(s.Phase), version(s.Kubernetes.Observed), as(plain, s.Summary)})
+	header, timing := review.Timing(statuses, time.Local)
+	for i, s := range statuses {
+		row := []string{as(strong, s.Cluster), phase(s.Phase), version(s.Kubernetes.Observed)}
+		for _, cell := range timing[i] {
+			row = append(row, as(plain, cmp.Or(cell, "-")))
+		}
+		rows = append(rows, append(row, as(plain, s.Summary)))
 	}
-	table(w, "", []string{"CLUSTER", "PHASE", "KUBERNETES", "SUMMARY"}, rows)
+	header = slices.Concat([]string{"Cluster", "Phase", "Kubernetes"}, header, []string{"Summary"})
+	for i, name := range header {
+		header[i] = strings.ToUpper(name)
+	}
+	table(w, "", header, rows)
 	for _, s := range statuses {
 		warnings := slices.DeleteFunc(slices.Clone(s.Warnings), func(f format.Finding) bool { return f.Reason == format.NoStatus })
 		if len(s.Failures)+len(warnings) > 0 {
@@ -32,8 +40,8 @@ func Fleet(out io.Writer, statuses []format.Status) {
 	}
 }
 
-// Cluster prints one cluster in full.
-func Cluster(out io.Writer, s format.Status) {
+// Cluster prints one cluster in full, and ends with what to do next.
+func Cluster(out io.Writer, s format.Status, cluster format.Cluster, now time.Time) {
 	w := styled(out)
 	w.say(as(strong, s.Cluster)+"  "+phase(s.Phase)+"  ", as(plain, s.Summary))
 	if len(s.Failures)+len(s.Warnings) > 0 {
@@ -43,14 +51,22 @@ func Cluster(out io.Writer, s format.Status) {
 	}
 
 	var facts [][]string
-	fact := func(name, value string) {
-		if value != "" {
-			facts = append(facts, []string{as(faint, name), as(plain, value)})
+	fact := func(name string, lines ...string) {
+		for _, line := range lines {
+			if line != "" {
+				facts, name = append(facts, []string{as(faint, name), as(plain, line)}), ""
+			}
 		}
 	}
-	if s.Next != nil {
-		fact("Next", next(*s.Next))
+	if s.Paused != nil {
+		fact("Paused", pausedBy(*s.Paused))
 	}
+	fact("Nodes", rollouts(s)...)
+	if s.Next != nil {
+		fact("Next", next(*s.Next, cluster, now))
+	}
+	fact("Wave", wave(s))
+	fact("Soak", soaks(s, cluster, now)...)
 	fact("Revision", fmt.Sprintf("%.12s", s.Revision))
 	for _, c := range s.Conditions {
 		if c.Type == "Upgradeable" {
@@ -72,6 +88,7 @@ func Cluster(out io.Writer, s format.Status) {
 		history = append(history, []string{review.When(cmp.Or(o.Finished, o.Started)), as(plain, o.Headline())})
 	}
 	section(w, []string{"WHEN", "WHAT"}, history)
+	advice(w, advise(s, cluster, now))
 }
 
 // kubernetes has a row for each part of the control plane, and for each pool.
@@ -117,16 +134,6 @@ func section(w screen, header []string, rows [][]string) {
 	}
 }
 
-func next(n format.Next) string {
-	switch {
-	case n.Reason == "":
-		return n.Subject.Short()
-	case !n.At.IsZero():
-		return fmt.Sprintf("%s, at %s (%s)", n.Subject.Short(), review.When(n.At), n.Reason)
-	}
-	return fmt.Sprintf("%s, not yet (%s)", n.Subject.Short(), n.Reason)
-}
-
 func version(v format.Version) string { return cmp.Or(v.String(), "-") }
 
 func versions(all []format.Version) string {
@@ -135,20 +142,4 @@ func versions(all []format.Version) string {
 		texts = append(texts, v.String())
 	}
 	return strings.Join(texts, ", ")
-}
-
-// Retries prints what "upkeep retry" did.
-func Retries(out io.Writer, all []reconcile.Retried) {
-	w := styled(out)
-	for _, r := range all {
-		name := as(strong, r.Cluster)
-		if r.Err != nil {
-			w.say(name+": ", as(bad, r.Err.Error()))
-		} else if len(r.Events) == 0 {
-			fmt.Fprintf(w, "%s: no failed step to retry\n", name)
-		}
-		for _, e := range r.Events {
-			fmt.Fprintf(w, "%s: the next pass tries %s again\n", name, as(plain, format.Move(e.Subject, e.From, e.To)))
-		}
-	}
 }

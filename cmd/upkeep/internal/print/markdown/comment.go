@@ -25,6 +25,9 @@ const (
 func Comment(r review.Review) string {
 	plans := r.Plans()
 	head := marker + "## " + sign(r.Blocked()) + " " + r.Verdict() + "\n"
+	if asOf := r.AsOf(); asOf != "" {
+		head += "\n" + asOf + "\n"
+	}
 	if all := r.Impact(); all.Tone == review.Uneasy || all.Text != "" && len(plans) > 1 {
 		head += "\n" + all.Text + "\n"
 	}

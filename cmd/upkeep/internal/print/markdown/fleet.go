@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/review"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -16,9 +18,15 @@ func Fleet(statuses []format.Status) string {
 	troubled := slices.DeleteFunc(slices.Clone(statuses), calm)
 	statuses = append(troubled, slices.DeleteFunc(slices.Clone(statuses), func(s format.Status) bool { return !calm(s) })...)
 
-	parts := []string{row("Cluster", "Phase", "Kubernetes", "Summary") + row("---", "---", "---", "---")}
-	for _, s := range statuses {
-		parts = append(parts, row(code(s.Cluster), prose(cmp.Or(string(s.Phase), "Unknown")), prose(s.Kubernetes.Observed.String()), prose(s.Summary)))
+	header, timing := review.Timing(statuses, time.UTC)
+	header = slices.Concat([]string{"Cluster", "Phase", "Kubernetes"}, header, []string{"Summary"})
+	parts := []string{row(header...) + row(slices.Repeat([]string{"---"}, len(header))...)}
+	for i, s := range statuses {
+		cells := []string{code(s.Cluster), prose(cmp.Or(string(s.Phase), "Unknown")), prose(s.Kubernetes.Observed.String())}
+		for _, cell := range append(timing[i], s.Summary) {
+			cells = append(cells, prose(cell))
+		}
+		parts = append(parts, row(cells...))
 	}
 	for _, s := range statuses {
 		warnings := slices.DeleteFunc(slices.Clone(s.Warnings), func(f format.Finding) bool { return f.Reason == format.NoStatus })

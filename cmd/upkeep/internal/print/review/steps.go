@@ -1,7 +1,9 @@
 package review
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
@@ -23,11 +25,43 @@ func Visible(p plan.Plan) []plan.Step {
 
 func steps(p plan.Plan) (all []Step) {
 	visible := Visible(p)
+	firstWith := map[string]int{}
 	for n, step := range visible {
-		text, tone := condition(step, visible[:n], p)
+		text, tone := order(step, visible[:n], p), Quiet
+		switch why := wait(step, p); {
+		case step.Blocked:
+			text, tone = "blocked", Bad
+		case why != "" && firstWith[why] == 0:
+			text, tone, firstWith[why] = why, Uneasy, n+1
+		case why != "":
+			text, tone = join(fmt.Sprintf("waits like step %d", firstWith[why]), text), Uneasy
+		}
+		if len(step.Accepted) > 0 {
+			text, tone = join(text, accepted(step.Accepted)), max(tone, Uneasy)
+		}
 		all = append(all, Step{verb(step), format.Move(step.Subject, step.From, step.To.Version), text, tone})
 	}
 	return all
+}
+
+func join(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return a + "; " + b
+}
+
+// accepted says what would hold the step, but for a reviewer.
+func accepted(all []format.Acceptance) string {
+	var items []string
+	for _, a := range all {
+		item := string(a.Reason)
+		if a.Why != "" {
+			item += " (" + a.Why + ")"
+		}
+		items = append(items, item)
+	}
+	return "accepted despite " + format.List(items)
 }
 
 func verb(step plan.Step) string {
@@ -52,21 +86,23 @@ func verb(step plan.Step) string {
 	return "update"
 }
 
-// condition names the steps that come directly before, or else the wait.
-func condition(step plan.Step, earlier []plan.Step, p plan.Plan) (string, Tone) {
+// wait says what holds a step back, other steps aside, and until when.
+func wait(step plan.Step, p plan.Plan) string {
 	switch {
-	case step.Blocked:
-		return "blocked", Bad
-	case step.Driver != "" && step.Wait == format.Soaking:
-		return "after the soak, at " + When(p.Next.At), Uneasy
-	case step.Driver != "" && step.Wait != "" && step.Driver != format.External:
-		return p.Kubernetes.Message, Uneasy
+	case step.Wait == "", step.Driver == format.External:
+		return ""
+	case step.Why() != "":
+		return step.Why()
 	case step.Driver != "":
-		return string(step.Driver), Quiet
-	case step.Wait != "":
-		return p.Components[step.Subject.Short()].Message, Uneasy
-	case slices.ContainsFunc(earlier, func(s plan.Step) bool { return s.Driver != "" }):
-		return "", Quiet // Its place in the list says it all.
+		return strings.TrimPrefix(p.Kubernetes.Message, string(step.Subject)+" ")
+	}
+	return p.Components[step.Subject.Short()].Message
+}
+
+// order names a step's driver, or else the steps that come directly before.
+func order(step plan.Step, earlier []plan.Step, p plan.Plan) string {
+	if step.Driver != "" || slices.ContainsFunc(earlier, func(s plan.Step) bool { return s.Driver != "" }) {
+		return string(step.Driver) // Its place in the list says the rest.
 	}
 	implied := map[format.Subject]bool{}
 	for _, other := range p.Steps {
@@ -83,9 +119,9 @@ func condition(step plan.Step, earlier []plan.Step, p plan.Plan) (string, Tone) 
 		}
 	}
 	if len(names) == 0 {
-		return "", Quiet
+		return ""
 	}
-	return "after " + format.List(names), Quiet
+	return "after " + format.List(names)
 }
 
 // When gives a time in the reader's zone, or a dash.
