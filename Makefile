@@ -6,7 +6,7 @@ export PATH := $(TOOLS)/bin:$(PATH)
 # Tests on public projects' manifests look here, and skip without it (see docs/testing.md).
 export UPKEEP_UPSTREAM ?= $(abspath $(firstword $(wildcard ../upstream ../*/upstream)))
 
-.PHONY: build demo test test-all e2e-kubeadm lint schemas
+.PHONY: build demo test test-all e2e-kubeadm lint schemas screenshots
 
 build:
 	go build -o bin/upkeep ./cmd/upkeep
@@ -29,6 +29,10 @@ e2e-kubeadm:
 # Writes docs/schemas from the Go types.
 schemas:
 	go test ./source/internal/fleet -run TestSchemasAreCurrent -update
+
+# Writes the web page's pictures in docs. It needs chromium, and looks best with the font Inter.
+screenshots:
+	go test -count=1 ./fixtures/e2e -run TestWebPictures -screenshots
 
 # The linter's shared cache would replay findings under another checkout's paths.
 lint: export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache

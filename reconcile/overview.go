@@ -88,13 +88,17 @@ func (v *Overview) status(name string) (format.Status, error) {
 // overview parses only what differs from the earlier one: in a large fleet,
 // nearly every commit changes a single status file.
 func (w *Watch) overview(snapshot *source.Snapshot, earlier *Overview) *Overview {
-	if snapshot.Commit() != "" && snapshot.Commit() == earlier.Commit && earlier.Problem == nil {
+	if f, _ := errors.AsType[format.Finding](earlier.Problem); f.Reason == format.SourceUnavailable {
+		earlier = &Overview{} // The repository may be back.
+	}
+	if snapshot.Commit() != "" && snapshot.Commit() == earlier.Commit {
 		return earlier
 	}
 	v := &Overview{Commit: snapshot.Commit(), watch: w, snapshot: snapshot, settings: settingsDigest(snapshot)}
-	settled := v.settings == earlier.settings && earlier.Problem == nil
+	settled := v.settings == earlier.settings
 	var names []string
 	if settled {
+		v.Problem = earlier.Problem
 		for _, m := range earlier.Members {
 			names = append(names, m.Name)
 		}

@@ -3,9 +3,11 @@ package web
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/review"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -30,6 +32,7 @@ type stop struct {
 	Subject format.Subject `json:"subject"`
 	From    format.Version `json:"from,omitzero"`
 	To      format.Version `json:"to,omitzero"`
+	Action  state.Action   `json:"action,omitempty"`
 	State   progress       `json:"state"`
 	// At is when it was done, or else when its wait ends.
 	At     time.Time       `json:"at,omitzero"`
@@ -81,21 +84,22 @@ func route(s format.Status, steps []plan.Step) []stop {
 			stops = slices.Insert(stops, 0, stop{Subject: o.Subject, From: o.From, To: o.To, State: done, At: o.Finished})
 		}
 	}
-	behind, met := len(stops), map[format.Subject]bool{}
+	met := map[format.Subject]bool{}
+	for _, o := range s.History {
+		// The plan drops a step once its version shows, which is before it is over.
+		planned := slices.ContainsFunc(steps, func(step plan.Step) bool { return step.Subject == o.Subject && step.To.Version == o.To })
+		if o.Result == format.Started && s.Phase == format.PhaseUpgrading && isStep(o) && o.Command == "" && !planned {
+			met[o.Subject] = true
+			stops = append(stops, stop{Subject: o.Subject, From: o.From, To: o.To, State: running, Nodes: rolling(s)[o.Subject]})
+		}
+	}
 	for _, step := range steps {
-		at := stop{Subject: step.Subject, From: step.From, To: step.To.Version, State: ahead}
+		at := stop{Subject: step.Subject, From: step.From, To: step.To.Version, Action: step.Action, State: ahead}
 		if !met[step.Subject] {
 			met[step.Subject] = true
 			at = placed(at, step, s)
 		}
 		stops = append(stops, at)
-	}
-	// The plan drops a step once its versions show, which is before it is over.
-	for _, o := range s.History {
-		if !met[o.Subject] && isStep(o) && s.Phase == format.PhaseUpgrading && o.Result == format.Started {
-			stops = slices.Insert(stops, behind, stop{Subject: o.Subject, From: o.From, To: o.To, State: running, Nodes: rolling(s, o.Subject)})
-		}
-		met[o.Subject] = true
 	}
 	return stops
 }
@@ -104,7 +108,7 @@ func isStep(o format.Outcome) bool { return o.Subject != format.WholeCluster && 
 
 // placed says how a subject's first step stands.
 func placed(at stop, step plan.Step, s format.Status) stop {
-	at.Nodes = rolling(s, at.Subject)
+	at.Nodes = rolling(s)[at.Subject]
 	name, isComponent := at.Subject.Component()
 	if c := s.Components[name]; isComponent && c.Desired == at.To && c.Observed != at.To {
 		at.From = c.Observed // The plan takes a version that was tried to be there.
@@ -129,14 +133,12 @@ func placed(at stop, step plan.Step, s format.Status) stop {
 	return at
 }
 
-func rolling(s format.Status, subject format.Subject) *format.Rolling {
-	if subject == format.ControlPlane {
-		return s.Kubernetes.Rolling
-	}
+// rolling has the subjects that are being taken node by node.
+func rolling(s format.Status) map[format.Subject]*format.Rolling {
+	all := map[format.Subject]*format.Rolling{format.ControlPlane: s.Kubernetes.Rolling}
 	for name, pool := range s.Pools {
-		if format.PoolSubject(name) == subject {
-			return pool.Rolling
-		}
+		all[format.PoolSubject(name)] = pool.Rolling
 	}
-	return nil
+	maps.DeleteFunc(all, func(_ format.Subject, r *format.Rolling) bool { return r == nil })
+	return all
 }

@@ -36,8 +36,9 @@ type heading struct {
 
 type row struct {
 	heading
-	Kubernetes versions            `json:"kubernetes,omitzero"`
-	Components map[string]versions `json:"components,omitempty"`
+	Kubernetes versions                           `json:"kubernetes,omitzero"`
+	Components map[string]versions                `json:"components,omitempty"`
+	Rolling    map[format.Subject]*format.Rolling `json:"rolling,omitempty"`
 }
 
 type versions struct {
@@ -55,7 +56,7 @@ func newFleet(m moment) fleet {
 	}
 	for _, member := range m.Members {
 		k := member.Status.Kubernetes
-		r := row{newHeading(member), versions{Desired: k.Desired, Observed: k.Observed}, map[string]versions{}}
+		r := row{newHeading(member), versions{Desired: k.Desired, Observed: k.Observed}, map[string]versions{}, rolling(member.Status)}
 		for name, c := range member.Status.Components {
 			r.Components[name] = versions{c.Desired, c.Observed, c.Phase}
 		}

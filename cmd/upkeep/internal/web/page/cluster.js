@@ -20,9 +20,9 @@ export function clusterView(c) {
 }
 
 function sentence(c) {
-  const { next } = c, summary = w.capital(c.summary ?? "").replace(/\.?$/, ".");
-  if (!next?.reason || c.phase === "Paused") return c.summary && summary;
-  const subject = h("strong", next.subject === "control-plane" ? "the control plane" : w.named(next.subject));
+  const { next } = c, summary = c.summary?.replace(/\.?$/, ".");
+  if (!next?.reason || c.phase === "Paused") return summary;
+  const subject = h("strong", w.spoken(next.subject));
   const wait = next.at ? ["Next, ", subject, " ", w.starts(next.at), ": it ", w.waitClause(next), "."] : ["Next, ", subject, " ", w.waitClause(next), ", so it has no date yet."];
   return c.phase === "Waiting" ? [wait, h("small", c.summary)] : [summary, h("small", wait)];
 }
@@ -35,6 +35,8 @@ function finding(f, tone) {
     f.output && h("pre", { tabindex: 0 }, f.output));
 }
 
+const verbs = new Map([["Remove", "remove "], ["Repair", "put back "], ["Rollback", "roll back "]]);
+
 function stop(s) {
   const state = {
     Done: ["Done ", w.time(s.at, w.distance)],
@@ -44,14 +46,14 @@ function stop(s) {
   }[s.state] ?? [s.state, h("small", s.reason)];
   return h(`li.${w.tone(s.state)}`, { "aria-current": s.state === "Running" && "step", "data-state": s.state },
     h("span.dot", s.state !== "Ahead" && w.mark(s.state)),
-    h("div", h("strong", w.named(s.subject)), h("span.move", w.move(s.from, s.to)), h("span.state", state)));
+    h("div", h("strong", w.named(s.subject)), h("span.move", verbs.get(s.action), w.move(s.from, s.to)), h("span.state", state)));
 }
 
 function nodes({ subject, rolling: { to, done, total, nodes = [] } }) {
   const most = 200, left = Math.max(total - done - nodes.length, 0);
   const parts = [["Done", done], ["Running", nodes.length], ["Ahead", left]].filter(([, n]) => n > 0);
   return h("div.nodes",
-    h("p", h("strong", `${w.capital(w.named(subject))} to ${to}`), ` ${done} of ${w.count(total, "node")} done`,
+    h("p", h("strong", `${w.named(subject)} to ${to}`), ` ${done} of ${w.count(total, "node")} done`,
       nodes.length > 0 && [", in hand: ", nodes.map((name) => [h("code", name), " "])]),
     h(parts.some(([, n]) => n > most) ? "div.bar" : "div.boxes", { role: "progressbar", "aria-label": "Nodes", "aria-valuenow": done, "aria-valuemax": total },
       parts.some(([, n]) => n > most)

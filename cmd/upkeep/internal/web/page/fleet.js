@@ -41,8 +41,8 @@ function headline(all) {
   const next = waiting.filter((c) => c.next.at).sort((a, b) => new Date(a.next.at) - new Date(b.next.at))[0] ?? waiting[0];
   return h("div.hero", h("h1", title), h("p",
     others && `${others}. `,
-    next && ["Next, ", w.named(next.next.subject), " on ", w.link(next.name), next.next.at && [" ", w.starts(next.next.at), ": it"], " ", w.waitClause(next.next), "."],
-    !first && all.length > 0 && "Nothing is waiting. The next step comes with the next merge."));
+    next && ["Next, ", w.spoken(next.next.subject), " on ", w.link(next.name), next.next.at && [" ", w.starts(next.next.at), ": it"], " ", w.waitClause(next.next), "."],
+    !next && !others && "No step is waiting for its time."));
 }
 
 function waveCard(wave) {
@@ -69,7 +69,12 @@ function attention(all) {
 }
 
 function grid(waves, rows) {
-  const names = [...new Set(waves.flatMap((wave) => wave.clusters.flatMap((c) => Object.keys(c.components ?? {}))))].sort();
+  // Components that are changing somewhere come first, since not all may fit the window.
+  const changing = new Map();
+  for (const c of waves.flatMap((wave) => wave.clusters)) {
+    for (const [name, { phase }] of Object.entries(c.components ?? {})) changing.set(name, changing.get(name) || phase !== "Current");
+  }
+  const names = [...changing.keys()].sort().sort((a, b) => changing.get(b) - changing.get(a));
   const columns = ["State", "When, and why not now", "Kubernetes", "Kubelet skew", ...names];
   return h("div.card.scroll", { tabindex: 0, role: "region", "aria-label": "Clusters and versions" }, h("table.grid", waves.map((wave) =>
     h("tbody", { "data-key": wave.name },
@@ -94,11 +99,16 @@ function row(c, names) {
 function when(c) {
   const { next, failures: [failure] = [] } = c;
   if (w.troubled(c) && failure) return [w.named(failure.subject), `: ${failure.reason}`, failure.since && h("small", "since ", w.time(failure.since))];
-  if (c.phase === "Current") return h("span.faint", "Nothing to do");
+  const [subject, nodes] = Object.entries(c.rolling ?? {})[0] ?? [];
+  if (c.phase === "Upgrading" && nodes) {
+    return [`${w.named(subject)} to ${nodes.to}`, h("small.progress", { title: c.summary },
+      h("span.bar", h("i.busy", { "--share": nodes.done }), h("i.rest", { "--share": nodes.total - nodes.done })), `${nodes.done} of ${w.count(nodes.total, "node")}`)];
+  }
+  if (c.phase === "Current" && !next?.reason) return h("span.faint", "Nothing to do");
   if (c.phase === "Upgrading" || c.phase === "Paused" || !next?.reason) return h("span.clamp", { title: c.summary }, c.summary);
   return [
     next.at ? [new Date(next.at) < Date.now() && "Was due ", w.time(next.at)] : "No date yet",
-    h("small", next.cluster ? w.waitClause(next) : w.waitLabel(next.reason).toLowerCase()),
+    h("small", w.named(next.subject), " ", w.waitClause(next)),
   ];
 }
 

@@ -50,7 +50,7 @@ function draw() {
   show(part("top"),
     h("a.brand", { href: "#/" }, h("img", { src: "page/icon.svg", alt: "" }), "upkeep"),
     h("nav", tab("/", "Fleet"), tab("/timeline", "Timeline")),
-    bodies[0] && !error && h("span.faint.source", commit ? ["at ", h("code", { title: commit }, commit.slice(0, 7))] : "working tree"),
+    bodies[0] && !error && h("span.faint.source", `Times in ${w.zone} · `, commit ? h("code", { title: commit }, commit.slice(0, 7)) : "working tree, as last pulled"),
     (answered || lost) && h(old ? "span.live.wait" : "span.live.good", icon(old ? "warn" : "done"), old ? "Out of date" : "Live"));
   show(part("notices"), [
     lost && ["upkeep does not answer. ", answered && ["This is how things stood on ", w.time(answered), ". "], "The page keeps trying."],

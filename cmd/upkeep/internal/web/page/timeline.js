@@ -41,8 +41,8 @@ export function chart(lanes, clusters, events, labelled) {
       labelled && h("div.who", h("strong", lane.wave), h("span", who(lane))),
       h("div.track", { role: "img", "aria-label": "The lists below say the same in words" },
         lane.alwaysOpen && band("i.window.always", { from: today, until: end }, "No windows: always open"),
-        lane.freezes.map((f) => band("i.freeze", f, `Freeze until ${w.date(f.until)}`, icon("freeze"), h("span", f.reason))),
         lane.windows.map((s) => band("i.window", s, `Window: ${w.date(s.from)} to ${w.date(s.until)}`)),
+        lane.freezes.map((f) => band("i.freeze", f, `Freeze until ${w.date(f.until)}`, icon("freeze"), h("span", f.reason))),
         spaced(happened, (e) => e.time).map((e) => pin(`i.pin.${w.tone(e.result)}`, e.time, `${e.cluster}: ${e.headline}`, w.mark(e.result))),
         spaced(clusters.filter((c) => members.has(c.name)), (c) => c.next?.at).map((c) => pin("i.pin.next", c.next.at, `${c.name}: ${w.named(c.next.subject)} starts`, w.mark("Started"))),
         pin("i.now", today)));
@@ -54,7 +54,7 @@ export function chart(lanes, clusters, events, labelled) {
     h("div.scroll", { tabindex: 0, role: "region", "aria-label": "Timeline" }, h(labelled ? "div.chart.labelled" : "div.chart", { "--days": days },
       h("div.lane", { "aria-hidden": true }, labelled && h("div"), h("div.dates", dates)), lanes.map(line))),
     h("p.legend", h("span", h("i.window"), "Window"), h("span", h("i.window.always"), "Always open"), h("span", h("i.freeze"), "Freeze"),
-      h("span", h("i.pin.next", w.mark("Started")), "Next step"), h("span", `Times are in ${w.zone}`)),
+      h("span", h("i.pin.next", w.mark("Started")), "Next step")),
   ];
 }
 
@@ -62,13 +62,13 @@ const entry = (tone, sign, at, ...text) => h("li", h(`span.${tone}`, sign), h("s
 
 export function agenda(lanes, clusters, labelled) {
   const most = 12;
-  const period = (sign, what, s, lane, note) => [s.from, () => entry("held", icon(sign), new Date(s.from) < Date.now() ? "Now" : w.time(s.from),
+  const period = (sign, what, s, lane, note) => [s.from, () => entry(sign === "freeze" ? "held" : "good", icon(sign), new Date(s.from) < Date.now() ? "Now" : w.time(s.from),
     what, " until ", w.time(s.until), h("small", labelled && who(lane), labelled && note && " · ", note))];
   const frozen = (lane, s) => lane.freezes.some((f) => new Date(f.from) <= new Date(s.from) && new Date(s.until) <= new Date(f.until));
   const all = [
     ...lanes.flatMap((lane) => [
       ...lane.freezes.map((f) => period("freeze", "Freeze", f, lane, f.reason)),
-      ...lane.windows.slice(0, most).map((s) => period("window", "Window", s, lane, frozen(lane, s) && "closed by the freeze")),
+      ...lane.windows.filter((s) => !frozen(lane, s)).slice(0, most).map((s) => period("window", "Window", s, lane)),
     ]),
     ...clusters.filter((c) => c.next?.at).map((c) => [c.next.at, () => entry("busy", w.mark("Started"), w.time(c.next.at),
       h("strong", w.named(c.next.subject), new Date(c.next.at) > Date.now() ? " starts" : " was due"), labelled && h("small", w.link(c.name)))]),

@@ -21,8 +21,8 @@ export const badge = (state) => h(`span.badge.${tone(state)}`, mark(state), stat
 export const troubled = (cluster) => tone(phaseOf(cluster)) === "bad";
 
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const named = (subject) => (subject === "control-plane" ? "control plane" : subject.replace(/^component\//, "").replace("/", " "));
+export const named = (subject) => (subject === "control-plane" ? "control plane" : subject.replace(/^component\//, ""));
+export const spoken = (subject) => (subject === "control-plane" ? "the control plane" : named(subject));
 export const link = (name, attributes = {}) => h("a", { href: `#/clusters/${encodeURIComponent(name)}`, ...attributes }, name);
 export const section = (title, ...content) => h("section.card", { "data-key": title }, h("h2", title), content);
 
