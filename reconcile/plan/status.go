@@ -84,7 +84,9 @@ func recallKubernetes(seen *state.Cluster, status format.Status) {
 	}
 	add("", k.Kubelets)
 	seen.Journal.Driven = map[string]format.Version{}
+	seen.Journal.Sighted = map[format.Subject]state.Sighted{format.ControlPlane: {Since: k.BehindSince}}
 	for _, name := range sortedKeys(status.Pools) {
+		seen.Journal.Sighted[format.PoolSubject(name)] = state.Sighted{Since: status.Pools[name].BehindSince}
 		add(name, status.Pools[name].Observed)
 		seen.Journal.Driven[name] = status.Pools[name].Driven
 	}

@@ -199,7 +199,7 @@ func (d *decision) explainLeg(p *Plan, v *verdict) {
 	case standing.Message == "":
 		k.Message = ""
 	}
-	if !working || len(k.Rollouts) == 0 || !v.inHand {
+	if !working || len(k.Rollouts) == 0 || !v.inHand || v.step.Wait != "" {
 		p.Next = v.step.next()
 	} else if legs := d.journey.legs; len(legs) > 1 {
 		p.Next = &format.Next{Subject: legs[1].subject}

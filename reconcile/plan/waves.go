@@ -141,8 +141,9 @@ func slot(cluster format.Cluster, peers []Peer) (_ delay, unclaimed bool) {
 		case peer.Name == cluster.Name && holds:
 			return delay{}, false
 		case peer.Name != cluster.Name && peer.WaveName() == wave.Name && (holds || peer.Status.Phase == format.PhaseUpgrading):
-			if free--; peer.trouble() != "" && full.cluster == "" {
-				full.why, full.cluster = fmt.Sprintf("%s; %s holds one, and %s", full.why, peer.Name, peer.trouble()), peer.Name
+			stalled := cmp.Or(peer.trouble(), map[format.Phase]string{format.PhaseBlocked: "is blocked", format.PhasePaused: "is paused"}[peer.Status.Phase])
+			if free--; stalled != "" && full.cluster == "" {
+				full.why, full.cluster = fmt.Sprintf("%s; %s holds one, and %s", full.why, peer.Name, stalled), peer.Name
 			}
 		}
 	}
@@ -161,10 +162,16 @@ func (p Peer) trouble() string {
 		return "has failed"
 	case phase == format.PhaseUnreachable, slices.ContainsFunc(p.Status.Failures, func(f format.Finding) bool { return f.Reason == format.WrongCluster }):
 		return "is unreachable"
-	case p.PausedAt != "" || p.Status.Paused != nil || phase == format.PhasePaused:
+	case p.PausedAt != "" || p.Status.Paused != nil || phase == format.PhasePaused && !p.partlyPaused():
 		return "is paused"
 	}
 	return ""
+}
+
+// partlyPaused reports whether a pool or a component is paused, which concerns that alone.
+func (p Peer) partlyPaused() bool {
+	return slices.ContainsFunc(p.Pools, func(pool format.Pool) bool { return pool.Paused }) ||
+		slices.ContainsFunc(slices.Concat(p.Components, p.Disabled), func(c format.Component) bool { return c.Paused })
 }
 
 // progress is how far a peer has come with a ticket's change.

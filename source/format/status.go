@@ -86,6 +86,8 @@ type KubernetesStatus struct {
 	// Kubelets are those of the control-plane nodes.
 	Kubelets []Version `yaml:"kubelets,omitempty,flow" json:"kubelets,omitempty"`
 	Since    time.Time `yaml:"since,omitempty" json:"since,omitzero"`
+	// BehindSince is when it began to wait for someone else to upgrade it.
+	BehindSince time.Time `yaml:"behindSince,omitempty" json:"behindSince,omitzero"`
 	// Soaked means that the cluster was seen well at the end of its wave's soak.
 	Soaked  bool     `yaml:"soaked,omitempty" json:"soaked,omitempty"`
 	Rolling *Rolling `yaml:"rolling,omitempty,flow" json:"rolling,omitempty"`
@@ -95,10 +97,11 @@ type KubernetesStatus struct {
 type PoolStatus struct {
 	Desired Version `yaml:"desired,omitempty" json:"desired,omitzero"`
 	// Driven is the version that a pool without nodes was last given.
-	Driven   Version   `yaml:"driven,omitempty" json:"driven,omitzero"`
-	Observed []Version `yaml:"observed,flow" json:"observed"`
-	Since    time.Time `yaml:"since,omitempty" json:"since,omitzero"`
-	Rolling  *Rolling  `yaml:"rolling,omitempty,flow" json:"rolling,omitempty"`
+	Driven      Version   `yaml:"driven,omitempty" json:"driven,omitzero"`
+	Observed    []Version `yaml:"observed,flow" json:"observed"`
+	Since       time.Time `yaml:"since,omitempty" json:"since,omitzero"`
+	BehindSince time.Time `yaml:"behindSince,omitempty" json:"behindSince,omitzero"`
+	Rolling     *Rolling  `yaml:"rolling,omitempty,flow" json:"rolling,omitempty"`
 }
 
 // ComponentStatus describes a component. Observed, Since, Source and Images

@@ -115,6 +115,9 @@ func SortVersions(versions []Version) []Version {
 		return "1" + padded(v.text)
 	}
 	return slices.Compact(slices.SortedFunc(slices.Values(versions), func(v, w Version) int {
+		if v == w {
+			return 0 // Most nodes of a pool are alike, and ranking is dear.
+		}
 		return cmp.Or(slices.Compare(v.numbers[:], w.numbers[:]), cmp.Compare(rank(v), rank(w)), cmp.Compare(v.text, w.text))
 	}))
 }

@@ -18,6 +18,7 @@ import (
 	kubectl "k8s.io/kubectl/pkg/drain"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
+	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -89,7 +90,7 @@ func (d Drain) leaving(ctx context.Context) (pods []corev1.Pod, self *corev1.Pod
 		}
 		// The filters give a refusal and a failed request as the same kind of
 		// error, so they are told to refuse nothing, and the policy comes after.
-		filters := kubectl.Helper{Ctx: ctx, Client: d.Client.Typed, IgnoreAllDaemonSets: true, Force: true, DeleteEmptyDirData: true}
+		filters := kubectl.Helper{Ctx: ctx, Client: d.Client.Typed, IgnoreAllDaemonSets: true, Force: true, DeleteEmptyDirData: true, PodSelector: observe.NoPrePull}
 		list, errs := filters.GetPodsForDeletion(d.Node)
 		if len(errs) > 0 {
 			return errs[0]

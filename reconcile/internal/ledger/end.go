@@ -144,6 +144,7 @@ func detail(step state.Step, result state.Result, idle string) string {
 		}
 		return cmp.Or(strings.Join(sentences, " "), idle)
 	}
+	sentences = result.Pulled.Sentences()
 	say("Created", result.Created)
 	say("Changed", result.Changed)
 	say("Deleted", result.Deleted)

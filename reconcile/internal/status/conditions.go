@@ -40,7 +40,7 @@ func conditions(s format.Status, f Facts, progressing bool, now time.Time) []for
 	} else if s.Next != nil && s.Next.Reason != "" {
 		reason = string(s.Next.Reason)
 	}
-	ready := s.Phase == format.PhaseCurrent || s.Phase == format.PhasePaused && s.Next == nil && available.Status == "True"
+	ready := s.Phase == format.PhaseCurrent || s.Phase == format.PhasePaused && s.Next == nil && !progressing && available.Status == "True"
 	all := []format.Condition{
 		{Type: "Ready", Status: truth[ready], Reason: reason},
 		available,

@@ -96,6 +96,12 @@ func gap(s format.Status, upTo int) format.Record {
 func advance(s format.Status, e format.Event, f Facts) format.Status {
 	s.ID, s.Revision, s.LastEvent, s.History = f.Seen.ID, f.Request.Revision, e.Number, remember(s.History, e.Outcome)
 	s.Phase, s.Summary, s.Next = format.PhaseUpgrading, e.Headline(), nil
+	switch e.Command {
+	case format.PauseCommand:
+		s.Phase, s.Paused = format.PhasePaused, &format.Pause{By: e.Request.By, Why: e.Why, Since: e.Finished}
+	case format.ResumeCommand:
+		s.Phase, s.Paused = format.PhaseWaiting, nil
+	}
 	name, isComponent := e.Subject.Component()
 	c := s.Components[name]
 	if e.Healthy != nil {

@@ -104,7 +104,7 @@ func dated(findings, previous []format.Finding, now time.Time) []format.Finding 
 func versions(previous format.Status, f Facts, now time.Time) (format.KubernetesStatus, map[string]format.PoolStatus) {
 	controlPlane, kubelets := groupNodes(f.Cluster, f.Seen.Nodes)
 	k := format.KubernetesStatus{Observed: f.Seen.Kubernetes(), APIServers: f.Seen.APIServers, Kubelets: controlPlane, Since: now}
-	k.Rolling = rolling(f.Seen, format.ControlPlane)
+	k.Rolling, k.BehindSince = rolling(f.Seen, format.ControlPlane), f.Seen.Journal.Sighted[format.ControlPlane].Since
 	if k.Desired = f.Plan.Kubernetes.Desired; f.Cluster.Kubernetes.Distribution == format.OpenShift && len(f.Seen.Platform) > 0 {
 		k.Observed = f.Seen.Platform[0]
 	}
@@ -126,7 +126,7 @@ func versions(previous format.Status, f Facts, now time.Time) (format.Kubernetes
 		if (slices.Equal(old.Observed, observed) || scaled) && !old.Since.IsZero() {
 			pool.Since = old.Since
 		}
-		pool.Rolling = rolling(f.Seen, format.PoolSubject(name))
+		pool.Rolling, pool.BehindSince = rolling(f.Seen, format.PoolSubject(name)), f.Seen.Journal.Sighted[format.PoolSubject(name)].Since
 		pools[name] = pool
 	}
 	return k, pools

@@ -36,6 +36,8 @@ func summarize(f Facts) (format.Phase, string) {
 	}
 	pausedBy := plan.PausedBy(f.Cluster, f.Seen.Journal.Pause)
 	switch next, k := f.Plan.Next, f.Plan.Kubernetes; {
+	case len(moves) > 0 && pausedBy != "":
+		return format.PhasePaused, format.OneLine("Paused by " + pausedBy + "; finishing what is in hand of " + format.List(moves))
 	case len(moves) > 0 && k.Phase != "" && !f.Seen.Journal.Journey.To.IsZero():
 		return format.PhaseUpgrading, progress(f)
 	case len(moves) > 0:

@@ -24,7 +24,7 @@ func Claim(previous format.Status, lastEvent int, cluster format.Cluster, step p
 // withWave says whether the cluster still holds its slot, and what has soaked.
 func withWave(s, previous format.Status, f Facts) format.Status {
 	wave, _ := format.WaveOf(f.Cluster.Waves, f.Cluster.Wave)
-	current := s.Phase == format.PhaseCurrent || s.Phase == format.PhasePaused && s.Next == nil
+	current := s.Phase == format.PhaseCurrent || s.Phase == format.PhasePaused && !slices.ContainsFunc(f.Plan.Steps, plan.Step.Moves)
 	// Facts from before the claim cannot tell that its work is over.
 	if s.Wave = wave.Name; s.Slot != wave.Name || wave.MaxParallel == nil || current && f.HoldsSlot {
 		s.Slot = ""

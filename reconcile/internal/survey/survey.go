@@ -73,7 +73,7 @@ func (s Surveyor) inspected(ctx context.Context, snapshot *source.Snapshot, clus
 	survey.Seen.Inspection, err = conn.Inspect(ctx, components, seen.Inventories)
 	survey.Seen.Unclaimed = map[string][]string{}
 	for _, c := range components {
-		if _, applied := seen.Inventories[c.Name]; !applied {
+		if !seen.Inventories[c.Name].Begun() {
 			for _, m := range c.Manifests {
 				survey.Seen.Unclaimed[c.Name] = append(survey.Seen.Unclaimed[c.Name], survey.Seen.Objects[m.Ref].Images...)
 			}

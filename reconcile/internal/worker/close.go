@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,6 +53,15 @@ func (p *pass) contain(ctx context.Context, err *error) {
 func (p *pass) submit() {
 	facts, _ := p.facts(nil)
 	p.Git.Submit(facts)
+	s := status.Compose(p.recorded, facts)
+	p.next, p.soakEnds = *cmp.Or(s.Next, &format.Next{}), status.SoakEnds(p.cluster, s, p.looked)
+}
+
+// waitsAnew reports whether a wait or a soak has begun or ended since the status
+// was submitted. That is no event, but should not have to wait for one.
+func (p *pass) waitsAnew() bool {
+	next := cmp.Or(p.plan.Next, &format.Next{})
+	return next.Reason != p.next.Reason || !next.At.Equal(p.next.At) || !p.soakEnds.IsZero() && p.looked.After(p.soakEnds)
 }
 
 // facts sums the pass up, given the error that ended it.

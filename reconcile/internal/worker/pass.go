@@ -64,6 +64,9 @@ type pass struct {
 
 	// These are about a slot of the cluster's wave.
 	holdsSlot, unclaimed, claimFailed bool
+	// These are as the status was last submitted.
+	next     format.Next
+	soakEnds time.Time
 }
 
 func newPass(w *Worker) *pass {
@@ -122,6 +125,10 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 			_ = p.Git.Flush(ctx) // The relay tells of the error, and remembers a refusal.
 		}
 	}
+	if p.sweep(ctx) {
+		p.stale = true
+		return true, nil
+	}
 
 	draft := p.draft(announceAfter)
 	if p.decide(ctx, draft.Journal); p.unclaimed && !p.claimFailed {
@@ -173,7 +180,7 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 	for _, step := range rehearsals {
 		p.rehearse(ctx, step.Step)
 	}
-	if len(draft.News) > 0 && (len(p.running) > 0 || closed) && !p.locked {
+	if (len(draft.News) > 0 || p.waitsAnew()) && (len(p.running) > 0 || closed) && !p.locked {
 		p.decide(ctx, draft.Journal)
 		p.submit()
 	}
@@ -266,8 +273,8 @@ func (p *pass) wait(ctx context.Context, poll <-chan time.Time) {
 				p.Git.Refresh()
 			}
 			p.stale = p.stale || p.Git.Tip().Content() != p.content || p.offline != p.Git.Unavailable()
-			if due := p.plan.Wake; !due.IsZero() && time.Now().After(due) {
-				p.stale, p.plan.Wake = true, time.Time{}
+			if due := format.Sooner(p.plan.Wake, p.soakEnds); !due.IsZero() && time.Now().After(due) && p.looked.Before(due) {
+				p.stale = true
 			}
 			if !p.stale && !p.Stirred(ctx) && !p.draft(announceAfter).Changed {
 				continue
