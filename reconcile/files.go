@@ -31,15 +31,7 @@ func Statuses(ctx context.Context, o Options) ([]format.Status, error) {
 	}
 	statuses := make([]format.Status, len(names))
 	for i, name := range names {
-		s, err := snapshot.Status(name)
-		if newer := (format.Finding{}); errors.As(err, &newer) {
-			s.Phase, s.Summary, s.Failures = format.PhaseInvalid, newer.Message, []format.Finding{newer}
-		} else if err != nil {
-			s.Warnings = []format.Finding{noStatus(name, err)}
-			s.Summary = s.Warnings[0].Message
-		}
-		s.APIVersion = format.APIVersion
-		statuses[i] = s
+		statuses[i] = statusOf(snapshot, name)
 	}
 	return statuses, nil
 }

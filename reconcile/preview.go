@@ -53,7 +53,7 @@ func Preview(ctx context.Context, o Options, q Question) ([]Forecast, error) {
 			return nil, fmt.Errorf("--base: %w", err)
 		}
 	}
-	p.At, p.roster = cmp.Or(q.At, time.Now()), survey.NewRoster(snapshot, p.status, nil)
+	p.At, p.roster = cmp.Or(q.At, time.Now()), survey.NewRoster(snapshot, func(name string) (format.Status, error) { return p.status(ctx, name) }, nil)
 	forecasts := make([]Forecast, len(names))
 	var group errgroup.Group
 	group.SetLimit(16)
