@@ -141,8 +141,8 @@ func (t *tour) visitAll(ctx context.Context, nodes []state.Node) error {
 	t.tell()
 	for i, n := range nodes {
 		group.Go(func() error {
-			if t.failed.Load() || ctx.Err() != nil {
-				return nil
+			if err := ctx.Err(); err != nil || t.failed.Load() {
+				return err
 			}
 			if obstacle, err := t.visit(ctx, n); err == nil {
 				t.note(n.Name, obstacle)

@@ -58,8 +58,8 @@ pools:
 		{Name: "workers", Nodes: nodes("worker", "master"), Driver: format.NodeJobDriver, Action: format.Action{Path: "jobs/node"}, Timeout: 5 * time.Minute,
 			Drain: format.Drain{Timeout: drain.Timeout, EmptyDir: format.BlockPods, UnmanagedPods: format.BlockPods},
 			Surge: 1, Resize: &format.Action{Command: []string{"resize", "${upkeep.size}"}}},
-		{Name: "infra", Nodes: nodes("infra", "master", "worker"), Driver: format.External, Timeout: time.Hour, Drain: drain, Version: version("1.30"), Paused: true},
-		{Name: format.Unassigned, Nodes: nodes("", "master", "worker", "infra"), Driver: format.External},
+		{Name: "infra", Nodes: nodes("infra", "master", "worker"), Driver: format.External, OverdueAfter: defaultOverdueAfter, Timeout: time.Hour, Drain: drain, Version: version("1.30"), Paused: true},
+		{Name: format.Unassigned, Nodes: nodes("", "master", "worker", "infra"), Driver: format.External, OverdueAfter: defaultOverdueAfter},
 	})
 }
 
