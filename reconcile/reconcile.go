@@ -20,11 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"github.com/upkeep-sh/upkeep/reconcile/internal/registry"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
-	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/worker"
-	"github.com/upkeep-sh/upkeep/render"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -38,6 +35,9 @@ type Options struct {
 	// Kubeconfig is a file; empty means $KUBECONFIG, then ~/.kube/config.
 	Kubeconfig       string
 	AllowRemoteBases bool
+	EnableHelm       bool
+	// AgeKeyFile decrypts SOPS files; empty means $SOPS_AGE_KEY_FILE, or $SOPS_AGE_KEY.
+	AgeKeyFile string
 	// ImageCheck has registries asked whether images exist.
 	ImageCheck bool
 	// AllowedCommands are the words that a driver's command may begin with.
@@ -54,14 +54,6 @@ func (o Options) tell(news format.Progress) {
 	if o.Progress != nil {
 		o.Progress(news)
 	}
-}
-
-func (o Options) surveyor(at func(commit string) (*source.Snapshot, error)) survey.Surveyor {
-	s := survey.Surveyor{Renderer: render.New(render.Options{AllowRemoteBases: o.AllowRemoteBases, CacheDir: o.Source.StateDir}), At: at}
-	if o.ImageCheck {
-		s.Registries = registry.New(o.Source.StateDir)
-	}
-	return s
 }
 
 // A Report is how a pass over the fleet ended.

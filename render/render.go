@@ -36,6 +36,8 @@ import (
 type Options struct {
 	// AllowRemoteBases lets kustomizations name URLs, which are then fetched on every render.
 	AllowRemoteBases bool
+	// EnableHelm lets kustomizations use helmCharts.
+	EnableHelm bool
 	// CacheDir keeps results between processes, in a subfolder "render". "" means in memory only.
 	CacheDir string
 }

@@ -26,6 +26,8 @@ type Options struct {
 	Branch   string // default: the one that the repository's HEAD names
 	Path     string // the fleet's folder; default: the top
 	StateDir string // for a cache that is safe to delete; if "", nothing outlives the process
+	Access   Access
+	Trust    Trust
 }
 
 // Read returns the files that a command which needs no commits should see: a

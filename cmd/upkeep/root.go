@@ -85,6 +85,10 @@ status could not be pushed; 2, nothing could be done.`,
 	flags.StringVarP(&a.output, "output", "o", "text", "the `format` of results: text, json or markdown")
 	flags.BoolVar(&a.options.AllowRemoteBases, "allow-remote-bases", false, "let kustomizations fetch URLs")
 	flags.BoolVar(&a.options.ImageCheck, "image-check", true, "ask registries whether images exist")
+	flags.BoolVar(&a.options.EnableHelm, "enable-helm", false, "let kustomizations use helmCharts")
+	flags.StringVar(&a.options.AgeKeyFile, "age-key-file", "", "a `file` of age keys that decrypt SOPS files (default: $SOPS_AGE_KEY_FILE, or $SOPS_AGE_KEY)")
+	a.accessFlags(flags)
+	a.trustFlags(flags)
 	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	for _, name := range []string{"branch", "selector"} {
 		_ = root.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
@@ -95,7 +99,7 @@ status could not be pushed; 2, nothing could be done.`,
 
 	root.AddCommand(a.reconcileCommand(), a.runCommand(), a.checkCommand(), a.planCommand(), a.renderCommand(), a.statusCommand(),
 		a.bumpCommand(), a.initCommand(), a.logCommand(), a.pauseCommand(), a.resumeCommand(),
-		a.retryCommand(), a.demoCommand(), a.versionCommand())
+		a.retryCommand(), a.manifestsCommand(), a.demoCommand(), a.versionCommand())
 	root.SetOut(a.stdout) // The completion command takes its writer when it is made.
 	root.SetErr(a.stderr)
 	addBuiltIns(root)
