@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync/atomic"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -15,11 +14,7 @@ import (
 	"github.com/upkeep-sh/upkeep/source/internal/local"
 	"github.com/upkeep-sh/upkeep/source/internal/memo"
 	"github.com/upkeep-sh/upkeep/source/internal/objects"
-	"github.com/upkeep-sh/upkeep/source/internal/remote"
 )
-
-// patience is how long a server may be silent. Tests shorten it.
-var patience = 30 * time.Second
 
 // A Repository is one branch of the fleet's repository. Its methods may be
 // called from several goroutines.
@@ -73,8 +68,11 @@ func open(at location, o Options) (*Repository, error) {
 	}
 	r := &Repository{root: at.root, talking: newTurn(), pushing: newTurn()}
 	if at.address != nil {
-		r.branch = remote.Open(*at.address, o.Branch, state(at.address, ""), patience)
-	} else if r.branch, err = at.repository.Branch(o.Branch); err != nil {
+		r.branch, err = o.Access.open(*at.address, o.Branch, state(at.address, ""))
+	} else {
+		r.branch, err = at.repository.Branch(o.Branch)
+	}
+	if err != nil {
 		return nil, err
 	}
 	r.walks.memo = memo.New(state(r.branch, ".history"))
