@@ -41,7 +41,7 @@ func TestMessages(t *testing.T) {
 		{"an env line that Kustomize would drop", kustomization("configMapGenerator: [{name: a, envs: [e]}]") + file("e", "A=1\nB="+strings.Repeat("x", 64<<10)),
 			"components/web/e:2: Kustomize would drop this line of over 64 KiB, and all after it"},
 		{"alias in itself", file("a.yaml", configMap("a")+"x: &x [*x]"),
-			"components/web/a.yaml:1: this document's aliases contain themselves or expand to over a million values"},
+			"components/web/a.yaml:1: an alias in this document is inside its own anchor"},
 		{"patch without an object, deep down",
 			kustomization("resources: [base]") + file("base/kustomization.yaml", "components: [c]") +
 				file("base/c/kustomization.yaml", "kind: Component\npatches: [{path: p.yaml}]") + file("base/c/p.yaml", configMap("a.b")),

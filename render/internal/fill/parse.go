@@ -15,9 +15,6 @@ import (
 	"github.com/upkeep-sh/upkeep/render/internal/fault"
 )
 
-// maxAliased bounds the nodes that one document's aliases may expand to.
-const maxAliased = 1_000_000
-
 var (
 	syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 	control     = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]`)
@@ -38,15 +35,13 @@ func Parse(at fault.Pos, content []byte) ([]*yaml.Node, error) {
 		if root.Tag == "!!null" && root.Kind == yaml.ScalarNode {
 			continue
 		}
-		written := 0
-		Walk(root, func(n *yaml.Node) {
-			n.Line += at.Line
-			written++
-		})
-		// Kustomize expands aliases without a limit, and a stack overflow cannot be recovered from.
-		if budget := written + maxAliased; !expands(root, map[*yaml.Node]bool{}, &budget) {
-			return nil, fault.Pos{File: at.File, Line: root.Line}.Fault("write the values out without aliases",
-				"this document's aliases contain themselves or expand to over a million values")
+		Walk(root, func(n *yaml.Node) { n.Line += at.Line })
+		// A stack overflow, here or in Kustomize, cannot be recovered from.
+		switch depth, pos := (sizes{}).of(root).depth, (fault.Pos{File: at.File, Line: root.Line}); {
+		case depth >= vast:
+			return nil, pos.Fault("write the values out without aliases", "an alias in this document is inside its own anchor")
+		case depth > maxDepth:
+			return nil, pos.Fault("look for brackets or indentation gone astray", "this document is nested deeper than the limit of %d levels", maxDepth)
 		}
 		roots = append(roots, root)
 	}
@@ -86,25 +81,6 @@ func invalid(at fault.Pos, content []byte, err error) error {
 	}
 	at.Line += line
 	return at.Fault(remedy, "invalid YAML: %s", cause)
-}
-
-func expands(n *yaml.Node, open map[*yaml.Node]bool, budget *int) bool {
-	if n.Kind == yaml.AliasNode {
-		n = n.Alias
-	}
-	if *budget--; *budget < 0 || open[n] {
-		return false
-	}
-	if n.Anchor != "" {
-		open[n] = true
-		defer delete(open, n)
-	}
-	for _, child := range n.Content {
-		if !expands(child, open, budget) {
-			return false
-		}
-	}
-	return true
 }
 
 // Walk visits n and all below it as written, without following aliases.

@@ -25,6 +25,9 @@ const (
 )
 
 const (
+	// MaxFile is the most bytes that a file may have.
+	MaxFile = 32 << 20
+
 	maxLinks = 40  // on one path, as on Linux
 	maxName  = 255 // bytes in a file's name
 )
@@ -97,12 +100,19 @@ func leaves(name string, followed []string) error {
 
 // Read returns a file's content.
 func (t *Tree) Read(name string) ([]byte, error) {
-	content, err := fs.ReadFile(t.fsys, name)
+	content, err := t.read(name)
 	if err != nil {
 		return nil, err
 	}
 	t.Facts[Question{Content, name}] = BlobID(content)
 	return content, nil
+}
+
+func (t *Tree) read(name string) ([]byte, error) {
+	if info, err := fs.Stat(t.fsys, name); err == nil && info.Size() > MaxFile {
+		return nil, fault.Pos{File: name}.Fault("split it among several components", "this file is larger than the limit of %d MiB", MaxFile>>20)
+	}
+	return fs.ReadFile(t.fsys, name)
 }
 
 // List returns the names in a folder, sorted and without the hidden ones.
@@ -148,7 +158,7 @@ func (t *Tree) find(q Question) (string, error) {
 		if commit, ok := t.fsys.(interface{ BlobID(string) (string, error) }); ok {
 			return commit.BlobID(q.Name)
 		}
-		content, err := fs.ReadFile(t.fsys, q.Name)
+		content, err := t.read(q.Name)
 		return BlobID(content), err
 	}
 	return "", fmt.Errorf("a tree cannot answer question %d about %s", q.Kind, q.Name)

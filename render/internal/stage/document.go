@@ -2,6 +2,7 @@ package stage
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -19,6 +20,7 @@ import (
 type document struct {
 	file
 	roots []*yaml.Node
+	total *load // the component's
 }
 
 // YAML takes all three line endings alike, but Kustomize splits documents at \n only.
@@ -48,11 +50,14 @@ func (s *stager) parse(f file, schema fill.Schema) (document, error) {
 	if bytes.ContainsRune(text, '\r') {
 		text = []byte(lineEndings.Replace(string(text)))
 	}
-	doc := document{file: f}
+	doc := document{file: f, total: &s.total}
+	if err := s.total.parsing(text, doc.at(nil)); err != nil {
+		return doc, err
+	}
 	if doc.content, doc.roots, err = fill.YAML(f.name, yamlEscapes(text), schema, s.Lookup); err != nil {
 		return doc, err
 	}
-	return doc, doc.refuseCiphertext()
+	return doc, cmp.Or(s.total.expanding(doc), doc.refuseCiphertext())
 }
 
 var jsonEscape = regexp.MustCompile(`\\\\|\\/|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
@@ -77,8 +82,13 @@ func (d document) inline(text string) (document, error) {
 	if n := d.scalar(text); n != nil {
 		at = fill.Inside(d.name, n)
 	}
+	// Escapes can hide its marks from the count of d's own.
+	if err := d.total.parsing([]byte(text), at); err != nil {
+		return document{}, err
+	}
 	roots, err := fill.Parse(at, yamlEscapes([]byte(text)))
-	return document{file{name: d.name, content: []byte(text)}, roots}, err
+	inner := document{file{name: d.name, content: []byte(text)}, roots, d.total}
+	return inner, cmp.Or(err, d.total.expanding(inner))
 }
 
 func (d document) refuseCiphertext() error {

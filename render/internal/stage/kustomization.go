@@ -44,12 +44,13 @@ func (p place) kustomizationFile() (string, error) {
 func (s *stager) kustomization(dir place, name string, pos fault.Pos) error {
 	switch s.visits[dir.staged()] {
 	case finished:
-		return nil
+		return s.total.add(s.loads[dir.staged()], pos)
 	case underway:
 		return pos.Fault("remove this entry", "%s includes itself", dir)
 	}
 	s.visits[dir.staged()] = underway
-	defer func() { s.visits[dir.staged()] = finished }()
+	before := s.total
+	defer func() { s.visits[dir.staged()], s.loads[dir.staged()] = finished, s.total.since(before) }()
 
 	f, err := s.read(dir, name, pos)
 	if err != nil {

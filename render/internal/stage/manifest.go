@@ -20,6 +20,9 @@ func (s *stager) manifest(dir place, ref string, pos fault.Pos) (string, error) 
 	if err != nil {
 		return "", err
 	}
+	if err := s.total.add(load{objects: len(objects)}, doc.at(nil)); err != nil {
+		return "", err
+	}
 	for _, o := range objects {
 		clues := &s.job.Clues
 		clues.Objects[objectName(o)] = append(clues.Objects[objectName(o)], doc.at(o))

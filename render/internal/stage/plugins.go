@@ -81,7 +81,7 @@ func (r *references) pluginFolder(folder string, pos fault.Pos) (string, error) 
 	}
 	var out [][]byte
 	for _, config := range configs {
-		content, err := r.plugin(config, document{file: file{name: job.Clues.Kustomizations[job.Files.Folders[folder]].File}}, pos)
+		content, err := r.plugin(config, document{file: file{name: job.Clues.Kustomizations[job.Files.Folders[folder]].File}, total: &r.total}, pos)
 		if err != nil {
 			return "", err
 		}

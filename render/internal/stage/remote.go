@@ -28,7 +28,7 @@ import (
 
 const (
 	fetchTimeout = time.Minute
-	maxDownload  = 64 << 20
+	maxDownload  = inputs.MaxFile
 	unreachable  = "check the address and its credentials, or copy the files into the repository"
 )
 

@@ -9,6 +9,7 @@ package stage
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -40,7 +41,7 @@ func Folder(ctx context.Context, c Config, dir string) (_ kustomize.Job, err err
 		}
 	}()
 	s := &stager{
-		Config: c, ctx: ctx, visits: map[string]visit{}, clones: map[string]clone{}, downloads: map[string][]byte{},
+		Config: c, ctx: ctx, visits: map[string]visit{}, loads: map[string]load{}, clones: map[string]clone{}, downloads: map[string][]byte{},
 		job: kustomize.Job{
 			Files: kustomize.Files{Content: map[string][]byte{}, Folders: map[string]string{}},
 			Clues: kustomize.Clues{
@@ -48,6 +49,7 @@ func Folder(ctx context.Context, c Config, dir string) (_ kustomize.Job, err err
 			},
 		},
 	}
+	s.Lookup = s.total.filling(c.Lookup)
 	defer s.closeRemotes()
 	top := place{repo{tree: c.Tree, mount: kustomize.Mount}, dir}
 	file, err := top.kustomizationFile()
@@ -66,6 +68,8 @@ type stager struct {
 	ctx       context.Context
 	job       kustomize.Job
 	visits    map[string]visit // by staged folder
+	loads     map[string]load  // of each finished visit
+	total     load
 	clones    map[string]clone
 	downloads map[string][]byte
 	// asWritten is set once the output is to name the transformers that made it.
@@ -130,7 +134,8 @@ func (s *stager) read(dir place, ref string, pos fault.Pos) (file, error) {
 		return file{}, err
 	}
 	if hasScheme(ref) {
-		return s.download(ref, pos)
+		f, err := s.download(ref, pos)
+		return f, cmp.Or(err, s.total.add(load{bytes: len(f.content)}, pos))
 	}
 	found, typ, err := dir.find(ref, pos)
 	if err != nil {
@@ -140,7 +145,7 @@ func (s *stager) read(dir place, ref string, pos fault.Pos) (file, error) {
 		return file{}, pos.Fault("name a file in it", "%s is a folder, where a file is needed", found)
 	}
 	content, err := found.tree.Read(found.name)
-	return file{found.String(), dir.join(ref).staged(), content}, err
+	return file{found.String(), dir.join(ref).staged(), content}, cmp.Or(err, s.total.add(load{bytes: len(content)}, fault.Pos{File: found.String()}))
 }
 
 // put stages a file and returns its path. That is the one asked for unless it
