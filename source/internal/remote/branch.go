@@ -94,10 +94,10 @@ func (b *Branch) clone(ctx context.Context, offer *offer) (*view, error) {
 	return b.cache.save(ctx, &view{tip: offer.tip, packs: []pack{p}, cloned: p.Size()})
 }
 
-// Push implements [branch.Branch].
+// Push implements [branch.Branch]. An update from the zero ID creates the branch.
 func (b *Branch) Push(ctx context.Context, u branch.Update) error {
 	v := b.current.Load()
-	if !v.has(u.Old) { // a repair has replaced the copy since the commits were built
+	if !u.Old.IsZero() && !v.has(u.Old) { // a repair has replaced the copy since the commits were built
 		return branch.ErrMoved
 	}
 	data, err := objects.EncodePack(u.Objects)

@@ -93,7 +93,7 @@ func (s *server) tip(refs *packp.AdvRefs) (plumbing.ReferenceName, objects.ID, e
 			branches = append(branches, other)
 		}
 	}
-	return "", objects.ID{}, branch.NotFound(s.address.url, name, branches)
+	return plumbing.NewBranchReferenceName(name), objects.ID{}, branch.NotFound(s.address.url, name, branches)
 }
 
 func headBranch(refs *packp.AdvRefs) string {
@@ -161,7 +161,7 @@ func (s *server) push(ctx context.Context, u branch.Update, pack []byte) error {
 		return x.asRefusal(err)
 	}
 	name, tip, err := s.tip(refs)
-	if err != nil {
+	if err != nil && !u.Old.IsZero() {
 		return err
 	}
 	if tip != u.Old {
