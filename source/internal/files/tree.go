@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -155,11 +156,14 @@ func (i treeInfo) Mode() fs.FileMode {
 	}
 }
 
-// Size has to read the blob.
+// Size has to read the blob. One too large for that is past any limit.
 func (i treeInfo) Size() int64 {
 	if i.IsDir() {
 		return 0
 	}
-	blob, _ := i.objects.Read(i.entry.Hash) // reading the file reports the fault
-	return int64(len(blob.Data))
+	blob, err := i.objects.Read(i.entry.Hash)
+	if errors.Is(err, objects.ErrTooLarge) {
+		return math.MaxInt64
+	}
+	return int64(len(blob.Data)) // reading the file reports any other fault
 }

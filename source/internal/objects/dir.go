@@ -121,19 +121,24 @@ func loosePath(dir string, id ID) string {
 }
 
 func readLoose(name string, id ID) (o Object, err error) {
-	raw, err := os.ReadFile(name)
+	file, err := os.Open(name)
 	if err != nil {
 		return o, err
 	}
-	r, err := objfile.NewReader(bytes.NewReader(raw))
+	defer file.Close()
+	r, err := objfile.NewReader(file)
 	if err != nil {
 		return o, err
 	}
 	defer r.Close()
-	if o.Type, _, err = r.Header(); err != nil {
+	var size int64
+	if o.Type, size, err = r.Header(); err != nil {
 		return o, err
 	}
-	if o.Data, err = io.ReadAll(r); err == nil && r.Hash() != id {
+	if size > maxLoaded {
+		return o, errLoaded
+	}
+	if o.Data, err = io.ReadAll(io.LimitReader(r, size+1)); err == nil && r.Hash() != id {
 		err = errChecksum
 	}
 	return o, err

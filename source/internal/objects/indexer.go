@@ -2,10 +2,12 @@ package objects
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
@@ -14,7 +16,7 @@ import (
 
 // IndexPack checks the pack in file and writes its index to the empty file
 // idx. A pack that is malformed, or has a delta whose base it lacks, is
-// ErrDamaged.
+// ErrDamaged, and one past a limit is ErrTooLarge.
 //
 // Unlike go-git's parser, it holds an object in memory only while resolving
 // deltas against it, so a large file in the history merely streams past.
@@ -73,7 +75,7 @@ func (x *indexer) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := x.resolve(ctx, Object{header.Type, data}, deltas, 1); err != nil {
+		if err := x.resolve(ctx, family{Object{header.Type, data}, deltas, 1}); err != nil {
 			return err
 		}
 	}
@@ -90,24 +92,44 @@ func (x *indexer) scan(ctx context.Context) (whole []entry, checksum ID, err err
 	if err != nil {
 		return nil, checksum, err
 	}
+	if count > maxObjects {
+		return nil, checksum, errObjects
+	}
+	var inflated, resolved int64
 	for range count {
 		header, err := scanner.NextObjectHeader()
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return nil, checksum, err
 		}
-		hasher := plumbing.NewHasher(header.Type, header.Length)
-		e := entry{offset: header.Offset}
-		if _, e.crc, err = scanner.NextObject(hasher); err != nil {
-			return nil, checksum, err
+		if header.Length < 0 || header.Length > maxInflated-inflated {
+			return nil, checksum, errInflated
 		}
-		switch header.Type {
-		case plumbing.OFSDeltaObject:
-			x.byOffset[header.OffsetReference] = append(x.byOffset[header.OffsetReference], e)
-		case plumbing.REFDeltaObject:
-			x.byID[header.Reference] = append(x.byID[header.Reference], e)
-		default:
+		inflated += header.Length
+		e := entry{offset: header.Offset}
+		if !header.Type.IsDelta() {
+			hasher := plumbing.NewHasher(header.Type, header.Length)
+			if _, e.crc, err = scanner.NextObject(hasher); err != nil {
+				return nil, checksum, err
+			}
 			e.id = hasher.Sum()
 			whole = append(whole, e)
+			continue
+		}
+		var head deltaHead
+		if _, e.crc, err = scanner.NextObject(&head); err != nil {
+			return nil, checksum, err
+		}
+		size, err := resultSize(head)
+		if err != nil {
+			return nil, checksum, err
+		}
+		if resolved += size; resolved > maxResolved {
+			return nil, checksum, errResolved
+		}
+		if header.Type == plumbing.OFSDeltaObject {
+			x.byOffset[header.OffsetReference] = append(x.byOffset[header.OffsetReference], e)
+		} else {
+			x.byID[header.Reference] = append(x.byID[header.Reference], e)
 		}
 	}
 	checksum, err = scanner.Checksum()
@@ -123,22 +145,40 @@ func (x *indexer) add(e entry) []entry {
 	return deltas
 }
 
-func (x *indexer) resolve(ctx context.Context, base Object, deltas []entry, depth int) error {
-	for _, e := range deltas {
-		if depth > maxDeltaDepth {
+// A family is an object and the deltas against it that are still to be resolved.
+type family struct {
+	base   Object
+	deltas []entry
+	depth  int
+}
+
+// resolve indexes all that descends from one object. It lets go of a base with
+// its last delta, so a chain of any length holds two versions.
+func (x *indexer) resolve(ctx context.Context, first family) error {
+	stack, held := []family{first}, cap(first.base.Data)
+	for len(stack) > 0 {
+		top := len(stack) - 1
+		f, e := stack[top], stack[top].deltas[0]
+		if stack[top].deltas = f.deltas[1:]; len(f.deltas) == 1 {
+			stack, held = slices.Delete(stack, top, top+1), held-cap(f.base.Data)
+		}
+		if f.depth > maxDeltaDepth {
 			return packfile.ErrMalformedPackFile
 		}
 		_, delta, err := inflate(x.file, x.size, e.offset)
-		if err := errors.Join(err, ctx.Err()); err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		o := Object{Type: base.Type}
-		if o.Data, err = packfile.PatchDelta(base.Data, delta); err != nil {
+		o := Object{Type: f.base.Type}
+		if o.Data, err = packfile.PatchDelta(f.base.Data, delta); err != nil {
 			return err
 		}
 		e.id = plumbing.ComputeHash(o.Type, o.Data)
-		if err := x.resolve(ctx, o, x.add(e), depth+1); err != nil {
-			return err
+		if deltas := x.add(e); len(deltas) > 0 {
+			if held += cap(o.Data); held > maxHeld {
+				return errHeld
+			}
+			stack = append(stack, family{o, deltas, f.depth + 1})
 		}
 	}
 	return nil

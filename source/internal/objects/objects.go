@@ -82,7 +82,11 @@ func decode(r Reader, id ID, into object.Object) error {
 	return nil
 }
 
+// damaged blames a file for an error, unless that is only a limit.
 func damaged(file string, cause error) error {
+	if errors.Is(cause, ErrTooLarge) {
+		return cause
+	}
 	// The cause is kept as text, or a lost pack would read as a file absent from the commit.
 	return fmt.Errorf("%w in %s: %s", ErrDamaged, file, cause.Error())
 }

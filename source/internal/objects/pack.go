@@ -2,6 +2,7 @@ package objects
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha1"
 	"encoding/binary"
 	"errors"
@@ -82,7 +83,7 @@ func (p *Pack) Read(id ID) (Object, error) {
 	}
 	var o Object
 	if err == nil {
-		o, err = p.objectAt(offset, 0)
+		o, err = p.objectAt(offset, 0, 0)
 	}
 	if err == nil && o.ID() != id {
 		err = errChecksum
@@ -93,7 +94,8 @@ func (p *Pack) Read(id ID) (Object, error) {
 	return o, nil
 }
 
-func (p *Pack) objectAt(offset int64, depth int) (Object, error) {
+// objectAt is told how many deltas wait for the object, and how many bytes they hold.
+func (p *Pack) objectAt(offset int64, depth, held int) (Object, error) {
 	if offset < packHeaderSize || offset >= p.size || depth > maxDeltaDepth {
 		return Object{}, packfile.ErrMalformedPackFile
 	}
@@ -108,7 +110,13 @@ func (p *Pack) objectAt(offset int64, depth int) (Object, error) {
 	}
 	o := Object{header.Type, data}
 	if header.Type.IsDelta() {
-		if o, err = p.baseOf(header, depth); err != nil {
+		if held += len(data); held > maxHeld {
+			return Object{}, errHeld
+		}
+		if _, err := resultSize(data); err != nil {
+			return Object{}, err
+		}
+		if o, err = p.baseOf(header, depth, held); err != nil {
 			return Object{}, err
 		}
 		if o.Data, err = packfile.PatchDelta(o.Data, data); err != nil {
@@ -121,15 +129,15 @@ func (p *Pack) objectAt(offset int64, depth int) (Object, error) {
 	return o, nil
 }
 
-func (p *Pack) baseOf(delta *packfile.ObjectHeader, depth int) (Object, error) {
+func (p *Pack) baseOf(delta *packfile.ObjectHeader, depth, held int) (Object, error) {
 	if delta.Type == plumbing.OFSDeltaObject {
-		return p.objectAt(delta.OffsetReference, depth+1)
+		return p.objectAt(delta.OffsetReference, depth+1, held)
 	}
 	offset, err := p.index.find(delta.Reference)
 	if err != nil {
 		return Object{}, err
 	}
-	return p.objectAt(offset, depth+1)
+	return p.objectAt(offset, depth+1, held)
 }
 
 // inflate reads one entry of a pack as it is stored, which may be as a delta.
@@ -144,9 +152,13 @@ func inflate(pack io.ReaderAt, size, offset int64) (*packfile.ObjectHeader, []by
 	if err != nil {
 		return nil, nil, err
 	}
-	var data bytes.Buffer
-	data.Grow(int(min(max(header.Length, 0), 1<<20))) // a damaged header can claim any length
-	_, _, err = scanner.NextObject(&data)
+	if header.Length < 0 || header.Length > maxLoaded {
+		// A damaged header can claim any length, and must not pass for a large file.
+		_, _, err = scanner.NextObject(&overflow{})
+		return nil, nil, cmp.Or[error](err, packfile.ErrMalformedPackFile)
+	}
+	data := bytes.NewBuffer(make([]byte, 0, header.Length))
+	_, _, err = scanner.NextObject(data)
 	return header, data.Bytes(), err
 }
 
