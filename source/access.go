@@ -6,13 +6,33 @@ import (
 	"github.com/upkeep-sh/upkeep/source/internal/remote"
 )
 
-// patience is how long a server may be silent. Tests shorten it.
-var patience = 30 * time.Second
+// ErrAway marks a fetch that failed for a reason that may pass by itself: the
+// network, a timeout, or a server that is down or busy.
+var ErrAway = remote.ErrAway
+
+// Tests lower these.
+var (
+	patience          = 30 * time.Second // how long a server may be silent
+	maxDownload int64 = 1 << 30
+)
 
 // Access says how to authenticate to a Git server, and how to recognise it.
-type Access struct{}
+// Only the fields for the repository's kind of address are used. Files are read
+// again for each connection, so they can be replaced at any time.
+type Access struct {
+	// For SSH. The defaults are those of ssh: the agent, and the files in ~/.ssh.
+	SSHKeyFile, KnownHostsFile string
+
+	// For HTTP. TokenFile goes before Token, and both before credentials in the URL.
+	Username, Token, TokenFile string
+	CAFile                     string // authorities to trust besides the system's
+	AllowHTTPCredentials       bool   // send them unencrypted, beyond loopback
+
+	// For HTTP, in place of a token. The installation can be left out.
+	GitHubAppID, GitHubAppKeyFile, GitHubAppInstallation string
+}
 
 // open returns a branch of the repository at address, with its copy kept in dir.
 func (a Access) open(address remote.Address, name, dir string) (*remote.Branch, error) {
-	return remote.Open(address, name, dir, patience), nil
+	return remote.Open(address, name, dir, remote.Options{Access: remote.Access(a), Patience: patience, MaxDownload: maxDownload})
 }

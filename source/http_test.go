@@ -44,7 +44,7 @@ func TestCredentialsInTheURL(t *testing.T) {
 			t.Errorf("credentials are in %q", text)
 		}
 	}
-	wantQuiet(fetchError(t, h.options), "put credentials in the URL")
+	wantQuiet(fetchError(t, h.options), "give a token with --git-token-file")
 	wantQuiet(fetchError(t, as("bot:hunter3")), "authentication failed")
 	wantQuiet(fetchError(t, as("hunter-token")), "authentication failed")
 	wantQuiet(fetchError(t, as("hunter-token-of-some-length:x-oauth-basic")), "authentication failed")
@@ -91,6 +91,7 @@ func TestAServerThatIsNotAGitHost(t *testing.T) {
 	} {
 		err := fetchError(t, Options{Location: location})
 		wantWords(t, err, words)
+		wantSame(t, "away", errors.Is(err, ErrAway), location == closed.URL)
 		wantSame(t, "the words of a second try", fmt.Sprint(fetchError(t, Options{Location: location})), fmt.Sprint(err))
 	}
 }
@@ -127,7 +128,7 @@ func TestAServerThatSendsAThinPackUnasked(t *testing.T) {
 	})
 	before := h.server.Requests()
 	wantFile(t, mustFetch(t, r), "file", text+"2")
-	wantSame(t, "requests (the refs, the thin pack, a whole one)", h.server.Requests()-before, 3)
+	wantSame(t, "requests (the refs and the thin pack, then the refs and a whole one)", h.server.Requests()-before, 4)
 }
 
 func shortenPatience(t *testing.T, to time.Duration) {

@@ -28,8 +28,6 @@ type location struct {
 var (
 	urlScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
 	scpLike   = regexp.MustCompile(`^[^/\\]{2,}:`) // one letter would be a drive
-
-	errSSH = errors.New("SSH is not supported; use the repository's https:// URL, or a local path")
 )
 
 func locate(o Options) (location, error) {
@@ -49,14 +47,15 @@ func locateFrom(base, text, root string) (location, error) {
 			dir = filepath.Join(base, dir)
 		}
 		if _, err := os.Stat(dir); err != nil && scpLike.MatchString(text) {
-			return location{}, errSSH
+			address, err := remote.ParseSCP(strings.TrimSpace(text))
+			return location{address: &address, root: root}, err
 		}
 		return locateFolder(dir, root)
 	}
 	text = strings.TrimSpace(text) // a URL from a Secret often ends in a newline
 	switch scheme := strings.ToLower(match[1]); scheme {
 	case "http", "https":
-		address, err := remote.ParseAddress(text)
+		address, err := remote.ParseHTTP(text)
 		return location{address: &address, root: root}, err
 	case "file":
 		u, err := url.Parse(text)
@@ -67,9 +66,10 @@ func locateFrom(base, text, root string) (location, error) {
 		at.workingTree = "" // a URL means that very repository's commits
 		return at, err
 	case "ssh", "git+ssh", "ssh+git":
-		return location{}, errSSH
+		address, err := remote.ParseSSH(text)
+		return location{address: &address, root: root}, err
 	default:
-		return location{}, fmt.Errorf("%s:// is not supported; use the repository's https:// URL, or a local path", scheme)
+		return location{}, fmt.Errorf("%s:// is not supported; use the repository's https:// or SSH address, or a local path", scheme)
 	}
 }
 

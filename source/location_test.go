@@ -116,14 +116,14 @@ func TestARepositoryThatCannotBeUsed(t *testing.T) {
 func TestALocationThatCannotBeUsed(t *testing.T) {
 	g, detached, cloned := newCheckout(t), newCheckout(t), newCheckout(t)
 	detached.git("switch", "-q", "--detach")
-	cloned.git("remote", "add", "origin", "git@localhost:team/fleet.git")
+	cloned.git("remote", "add", "origin", "git@localhost:")
 	tests := []struct {
 		options Options
 		words   string
 	}{
-		{Options{Location: "git@localhost:team/fleet.git"}, "SSH is not supported; use"},
-		{Options{Location: "ssh://git:hunter2@localhost/fleet.git"}, "SSH is not supported; use"},
-		{Options{Location: cloned.dir}, "the origin of " + cloned.dir + ": SSH is not supported"},
+		{Options{Location: "me:hunter2@localhost/team/fleet.git"}, "invalid SSH address"},
+		{Options{Location: "ssh://git:hunter2@localhost/fleet.git"}, "without a password"},
+		{Options{Location: cloned.dir}, "the origin of " + cloned.dir + ": invalid SSH address"},
 		{Options{Location: "git://localhost/fleet.git"}, "git:// is not supported"},
 		{Options{Location: "file://srv/fleet.git"}, "three slashes"},
 		{Options{Location: "https://me:hunter2/x@localhost/fleet.git"}, "percent-encoded"},

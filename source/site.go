@@ -46,7 +46,7 @@ func OpenSite(o Options) (*Site, error) {
 		dir, missing = filepath.Dir(dir), path.Join(filepath.Base(dir), missing)
 	}
 	at, err := locate(Options{Location: dir, Path: o.Path})
-	if errors.Is(err, errSSH) || err == nil && at.workingTree == "" {
+	if err == nil && at.workingTree == "" {
 		return nil, errNoTree
 	} else if err != nil {
 		return nil, err

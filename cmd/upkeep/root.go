@@ -131,6 +131,7 @@ func (a *app) settle(cmd *cobra.Command) (err error) {
 		}
 		a.output = "text" // UPKEEP_OUTPUT may be set for a whole job.
 	}
+	a.options.Source.Access.Token = a.getenv("UPKEEP_GIT_TOKEN")
 	if cache, err := os.UserCacheDir(); err == nil && a.options.Source.StateDir == "" {
 		a.options.Source.StateDir = filepath.Join(cache, "upkeep")
 	}

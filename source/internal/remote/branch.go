@@ -1,8 +1,8 @@
-// Package remote keeps a copy of one branch of a repository on an HTTP server.
+// Package remote keeps a copy of one branch of a repository on a server.
 //
-// [Branch] decides what to ask for, server speaks Git's protocol, and cache
-// keeps the packs. The cache is never trusted: what is read from it is
-// checked, and damage is repaired from the server.
+// [Branch] decides what to ask for, server speaks Git's protocol, a carrier
+// takes that over HTTP or SSH, and cache keeps the packs. The cache is never
+// trusted: what is read from it is checked, and damage is repaired from the server.
 package remote
 
 import (
@@ -24,26 +24,43 @@ type Branch struct {
 	cache   cache
 	current atomic.Pointer[view]
 
+	oversized atomic.Pointer[oversized]
 	repairing sync.Mutex
 }
 
+// oversized is a tip that was past a limit, and is not worth downloading again.
+type oversized struct {
+	tip objects.ID
+	err error
+}
+
+// Options say how to treat a server.
+type Options struct {
+	Access      Access
+	Patience    time.Duration // how long a request may make no progress
+	MaxDownload int64         // in bytes
+}
+
 // Open returns the named branch, or for "" the one that the server's HEAD
-// names when first asked. It sends no request. The copy is kept in dir, or
-// only until the process ends if that is "". A request fails when it has made
-// no progress for the length of patience.
-func Open(address Address, name, dir string, patience time.Duration) *Branch {
-	b := &Branch{server: newServer(address, name, patience), cache: cache{dir}}
+// names when first asked. It checks the credentials' files, and sends no
+// request. The copy is kept in dir, or only until the process ends if that is "".
+func Open(address Address, name, dir string, o Options) (*Branch, error) {
+	server, err := newServer(address, name, o)
+	if err != nil {
+		return nil, err
+	}
+	b := &Branch{server: server, cache: cache{dir}}
 	b.current.Store(&view{})
 	if v, ok := b.cache.load(context.Background(), &view{}); ok {
 		b.current.Store(v)
 	}
-	return b
+	return b, nil
 }
 
 func (b *Branch) String() string { return b.server.address.String() }
 
 // Close implements [branch.Branch].
-func (b *Branch) Close() { b.server.transport.CloseIdleConnections() }
+func (b *Branch) Close() { b.server.carrier.closeIdle() }
 
 // Fetch implements [branch.Branch]. If the tip is known, it takes one request.
 func (b *Branch) Fetch(ctx context.Context) (objects.ID, error) {
@@ -51,6 +68,7 @@ func (b *Branch) Fetch(ctx context.Context) (objects.ID, error) {
 	if err != nil {
 		return objects.ID{}, err
 	}
+	defer offer.end()
 	v := b.current.Load()
 	saved, ok := b.cache.load(ctx, v) // another process may have done the work
 	if ok && v.failure.Load() == nil {
@@ -62,7 +80,7 @@ func (b *Branch) Fetch(ctx context.Context) (objects.ID, error) {
 	case v.tip != offer.tip || !ok:
 		// A server that sends deltas against what it assumes we have also ends up here.
 		if v, err = b.advance(ctx, v, offer); errors.Is(err, objects.ErrDamaged) {
-			v, err = b.clone(ctx, offer)
+			v, err = b.cloneAfresh(ctx)
 		}
 	}
 	if err != nil {
@@ -76,7 +94,7 @@ func (b *Branch) advance(ctx context.Context, v *view, offer *offer) (*view, err
 	if v.has(offer.tip) {
 		return b.cache.save(ctx, v.with(offer.tip))
 	}
-	p, err := b.cache.add(ctx, func(w io.Writer) error { return offer.download(w, v.tip) })
+	p, err := b.download(ctx, offer, v.tip)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +102,7 @@ func (b *Branch) advance(ctx context.Context, v *view, offer *offer) (*view, err
 }
 
 func (b *Branch) clone(ctx context.Context, offer *offer) (*view, error) {
-	p, err := b.cache.add(ctx, func(w io.Writer) error { return offer.download(w) })
+	p, err := b.download(ctx, offer)
 	if errors.Is(err, objects.ErrDamaged) {
 		return nil, fmt.Errorf("fetch from %s: %w; try again, or run git fsck on the server", b, err)
 	}
@@ -92,6 +110,27 @@ func (b *Branch) clone(ctx context.Context, offer *offer) (*view, error) {
 		return nil, err
 	}
 	return b.cache.save(ctx, &view{tip: offer.tip, packs: []pack{p}, cloned: p.Size()})
+}
+
+func (b *Branch) cloneAfresh(ctx context.Context) (*view, error) {
+	offer, err := b.server.offer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer offer.end()
+	return b.clone(ctx, offer)
+}
+
+func (b *Branch) download(ctx context.Context, offer *offer, have ...objects.ID) (pack, error) {
+	if known := b.oversized.Load(); known != nil && known.tip == offer.tip {
+		return pack{}, known.err
+	}
+	p, err := b.cache.add(ctx, func(w io.Writer) error { return offer.download(w, have...) })
+	if errors.Is(err, objects.ErrTooLarge) {
+		err = fmt.Errorf("the branch of %s is %w; give the fleet a branch with a shorter history, or without the large files", b, err)
+		b.oversized.Store(&oversized{offer.tip, err})
+	}
+	return p, err
 }
 
 // Push implements [branch.Branch]. An update from the zero ID creates the branch.
@@ -161,12 +200,7 @@ func (b *Branch) repair(damaged *view) (*view, error) {
 	if failure := damaged.failure.Load(); failure != nil {
 		return nil, *failure
 	}
-	ctx := context.Background() // a read has no context; the server's patience bounds it
-	var v *view
-	offer, err := b.server.offer(ctx)
-	if err == nil {
-		v, err = b.clone(ctx, offer)
-	}
+	v, err := b.cloneAfresh(context.Background()) // a read has no context; the server's patience bounds it
 	if err != nil {
 		err = fmt.Errorf("the Git cache is damaged and could not be fetched again: %w", err)
 		damaged.failure.Store(&err)

@@ -7,93 +7,98 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
-	"github.com/go-git/go-git/v5/plumbing/transport"
-	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
 	"github.com/upkeep-sh/upkeep/source/internal/branch"
 	"github.com/upkeep-sh/upkeep/source/internal/objects"
 )
 
-func init() {
-	// go-git hides multi_ack, which Azure DevOps insists on, because it cannot
-	// negotiate in rounds. A download here is a single round.
-	transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack}
-}
+const (
+	heads = "refs/heads/"
+	// maxRefs bounds the list of refs, in bytes. It has room for two million.
+	maxRefs = 128 << 20
+)
 
-const heads = "refs/heads/"
-
-// A server speaks Git's smart HTTP protocol about one branch.
+// A server speaks Git's protocol about one branch.
 type server struct {
-	address   Address
-	patience  time.Duration
-	transport *http.Transport
+	address Address
+	options Options
+	carrier carrier
 
 	mu   sync.Mutex
 	name string // "" until HEAD has been seen
 }
 
-func newServer(address Address, name string, patience time.Duration) *server {
-	return &server{address: address, name: name, patience: patience, transport: &http.Transport{
-		Proxy:             http.ProxyFromEnvironment,
-		ForceAttemptHTTP2: true,
-		IdleConnTimeout:   90 * time.Second,
-		// Without pings, every later request would be sent down a dead connection.
-		HTTP2: &http.HTTP2Config{SendPingTimeout: patience},
-	}}
+func newServer(address Address, name string, o Options) (s *server, err error) {
+	s = &server{address: address, name: name, options: o}
+	if address.ssh != nil {
+		s.carrier, err = newSSHCarrier(address, o.Access)
+	} else {
+		s.carrier, err = newHTTPCarrier(address, o)
+	}
+	return s, err
 }
 
-// connect starts a session of one of go-git's two kinds, and reads what the server advertises.
-func connect[S transport.Session](ctx context.Context, s *server,
-	open func(transport.Transport, *transport.Endpoint, transport.AuthMethod) (S, error),
-) (x *exchange, session S, refs *packp.AdvRefs, err error) {
-	var auth transport.AuthMethod
-	if s.address.hasCredentials() {
-		auth = &githttp.BasicAuth{Username: s.address.user, Password: s.address.password}
-	}
-	x = &exchange{server: s, ctx: ctx}
-	endpoint, err := transport.NewEndpoint(s.address.url)
-	if err == nil {
-		session, err = open(githttp.NewClient(&http.Client{Transport: x}), endpoint, auth)
-	}
-	if err == nil {
-		refs, err = session.AdvertisedReferencesContext(ctx)
-	}
-	x.close()
-	if errors.Is(err, transport.ErrEmptyRemoteRepository) && x.failure() == nil {
-		return x, session, nil, branch.NotFound(s.address.url, "", nil)
-	}
-	return x, session, refs, x.explain(err)
+// A session is a conversation whose refs have been read. It must be ended.
+type session struct {
+	conversation
+	server *server
+	refs   *packp.AdvRefs
+	end    func()
 }
 
-// tip finds the branch among the advertised refs. It settles on HEAD's branch
-// once, so that a push goes to the branch that was fetched.
-func (s *server) tip(refs *packp.AdvRefs) (plumbing.ReferenceName, objects.ID, error) {
+func (s *server) connect(ctx context.Context, program service) (*session, error) {
+	w := newWatchdog(ctx, s.address, s.options.Patience)
+	c, greeting, err := s.carrier.start(w, program)
+	if err != nil {
+		w.stop()
+		return nil, err
+	}
+	x := &session{c, s, packp.NewAdvRefs(), sync.OnceFunc(func() {
+		c.close()
+		w.stop()
+	})}
+	limited := &io.LimitedReader{R: greeting, N: maxRefs}
+	if err := x.refs.Decode(limited); err != nil && !errors.Is(err, packp.ErrEmptyAdvRefs) {
+		defer x.end()
+		if limited.N == 0 {
+			return nil, fmt.Errorf("%w: %s lists over %d MiB of branches and tags; delete some, or give the fleet a repository of its own", objects.ErrTooLarge, s.address, maxRefs>>20)
+		}
+		return nil, x.explain(err)
+	}
+	return x, nil
+}
+
+// tip finds the branch among the advertised refs, and names it even if it is
+// missing. It settles on HEAD's branch once, so that a push goes to the branch
+// that was fetched.
+func (x *session) tip() (plumbing.ReferenceName, objects.ID, error) {
+	s := x.server
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	name := s.name
 	if name == "" {
-		name = headBranch(refs)
+		name = headBranch(x.refs)
 	}
-	if tip, ok := refs.References[heads+name]; ok {
+	ref := plumbing.NewBranchReferenceName(name)
+	if tip, ok := x.refs.References[heads+name]; ok {
 		s.name = name
-		return plumbing.NewBranchReferenceName(name), tip, nil
+		return ref, tip, nil
 	}
 	var branches []string
-	for ref := range refs.References {
+	for ref := range x.refs.References {
 		if other, ok := strings.CutPrefix(ref, heads); ok {
-			branches = append(branches, other)
+			branches = append(branches, x.quote(other))
 		}
 	}
-	return plumbing.NewBranchReferenceName(name), objects.ID{}, branch.NotFound(s.address.url, name, branches)
+	return ref, objects.ID{}, branch.NotFound(s.address.text, x.quote(name), branches)
 }
 
 func headBranch(refs *packp.AdvRefs) string {
@@ -115,94 +120,122 @@ func headBranch(refs *packp.AdvRefs) string {
 	return found[0]
 }
 
-// An offer is the branch's tip, and the means to download it.
+// An offer is the branch's tip, and the means to download it once. It must be ended.
 type offer struct {
-	tip          objects.ID
-	exchange     *exchange
-	session      transport.UploadPackSession
-	capabilities *capability.List
+	*session
+	tip objects.ID
 }
 
 func (s *server) offer(ctx context.Context) (*offer, error) {
-	x, session, refs, err := connect(ctx, s, transport.Transport.NewUploadPackSession)
+	x, err := s.connect(ctx, uploadPack)
 	if err != nil {
 		return nil, err
 	}
-	_, tip, err := s.tip(refs)
-	return &offer{tip, x, session, refs.Capabilities}, err
+	_, tip, err := x.tip()
+	if err != nil {
+		x.end()
+		return nil, err
+	}
+	return &offer{x, tip}, nil
 }
 
 // download writes a pack of the tip and its history, less that of the commits given.
+//
+// It negotiates in one round, so multi_ack, which Azure DevOps insists on, can be offered.
 func (o *offer) download(w io.Writer, have ...objects.ID) error {
-	defer o.exchange.close()
-	request := packp.NewUploadPackRequestFromCapabilities(o.capabilities)
+	defer o.end()
+	request := packp.NewUploadPackRequestFromCapabilities(o.refs.Capabilities)
+	request.Capabilities.Delete(capability.ThinPack) // each pack must stand alone
 	request.Wants, request.Haves = []objects.ID{o.tip}, have
-	response, err := o.session.UploadPack(o.exchange.ctx, request)
+	var encoded bytes.Buffer
+	if err := errors.Join(request.UploadRequest.Encode(&encoded), request.UploadHaves.Encode(&encoded, false), pktline.NewEncoder(&encoded).EncodeString("done\n")); err != nil {
+		return err
+	}
+	answer, err := o.ask(encoded.Bytes())
 	if err != nil {
-		return o.exchange.explain(err)
+		return err
 	}
-	var pack io.Reader = response
-	if request.Capabilities.Supports(capability.Sideband64k) {
-		pack = sideband.NewDemuxer(sideband.Sideband64k, response)
-	} else if request.Capabilities.Supports(capability.Sideband) {
-		pack = sideband.NewDemuxer(sideband.Sideband, response)
+	limited := &io.LimitedReader{R: answer, N: o.server.options.MaxDownload}
+	response := packp.NewUploadPackResponse(request)
+	if err = response.Decode(io.NopCloser(limited)); err == nil {
+		_, err = io.Copy(w, demultiplex(response, request.Capabilities, nil))
 	}
-	_, err = io.Copy(w, pack)
-	if _, onDisk := errors.AsType[*fs.PathError](err); onDisk && o.exchange.failure() == nil {
+	switch _, onDisk := errors.AsType[*fs.PathError](err); {
+	case onDisk:
 		return cacheError(err)
+	case limited.N == 0:
+		return fmt.Errorf("%w: its download is over %d MiB", objects.ErrTooLarge, o.server.options.MaxDownload>>20)
+	case err != nil:
+		return o.explain(err)
 	}
-	return o.exchange.explain(err)
+	return nil
+}
+
+// demultiplex parts an answer from what the server prints alongside it.
+func demultiplex(answer io.Reader, agreed *capability.List, said io.Writer) io.Reader {
+	if !agreed.Supports(capability.Sideband64k) && !agreed.Supports(capability.Sideband) {
+		return answer
+	}
+	d := sideband.NewDemuxer(sideband.Sideband64k, answer)
+	d.Progress = said
+	return d
 }
 
 // push sends a pack and asks for the update. The server compares u.Old with its tip.
 func (s *server) push(ctx context.Context, u branch.Update, pack []byte) error {
-	x, session, refs, err := connect(ctx, s, transport.Transport.NewReceivePackSession)
+	x, err := s.connect(ctx, receivePack)
 	if err != nil {
-		return x.asRefusal(err)
+		return asRefusal(err)
 	}
-	name, tip, err := s.tip(refs)
+	defer x.end()
+	name, tip, err := x.tip()
 	if err != nil && !u.Old.IsZero() {
 		return err
 	}
 	if tip != u.Old {
 		return branch.ErrMoved
 	}
-	request := packp.NewReferenceUpdateRequestFromCapabilities(refs.Capabilities)
+	request := packp.NewReferenceUpdateRequestFromCapabilities(x.refs.Capabilities)
 	request.Commands = []*packp.Command{{Name: name, Old: u.Old, New: u.New}}
 	request.Packfile = io.NopCloser(bytes.NewReader(pack))
-	var said words
-	if refs.Capabilities.Supports(capability.Sideband64k) { // carries what hooks print
-		request.Progress = &said
+	if x.refs.Capabilities.Supports(capability.Sideband64k) { // carries what hooks print
 		if err := request.Capabilities.Set(capability.Sideband64k); err != nil {
 			return err
 		}
 	}
-	defer x.close()
-	report, err := session.ReceivePack(ctx, request)
-	switch {
-	case err != nil && report == nil:
-		return x.asRefusal(x.explain(err))
-	case report == nil || report.UnpackStatus == "ok" && len(report.CommandStatuses) == 0:
-		return fmt.Errorf("%s did not say whether it took the push; check any proxy on the way", s.address)
-	case err == nil:
-		return nil
+	var encoded bytes.Buffer
+	if err := request.Encode(&encoded); err != nil {
+		return err
 	}
+	answer, err := x.ask(encoded.Bytes())
+	if err != nil {
+		return asRefusal(err)
+	}
+	return x.readReport(answer, request.Capabilities)
+}
+
+func (x *session) readReport(answer io.Reader, agreed *capability.List) error {
+	const longestReport = 16 << 20
+	var said words
+	answer = demultiplex(io.LimitReader(answer, longestReport), agreed, &said)
+	report := packp.NewReportStatus()
+	if err := report.Decode(answer); err != nil {
+		return x.explain(err)
+	}
+	// The hooks that announce a push run after the report, and hanging up could kill them.
+	_, _ = io.Copy(io.Discard, answer)
 	reason := report.UnpackStatus
 	if reason == "ok" {
+		if len(report.CommandStatuses) == 0 {
+			return fmt.Errorf("%s did not say whether it took the push; check any proxy on the way", x.server.address)
+		}
 		reason = report.CommandStatuses[0].Status
+	}
+	if reason == "ok" {
+		return nil
 	}
 	if len(said) > 0 {
 		reason += ": " + string(said)
 	}
-	return &branch.Refusal{Cause: s.address.quote(reason)}
-}
-
-// words keeps the start of what a server prints.
-type words []byte
-
-func (w *words) Write(p []byte) (int, error) {
-	if len(*w) < maxWords {
-		*w = append(*w, p...)
-	}
-	return len(p), nil
+	return &branch.Refusal{Cause: x.quote(reason)}
 }
