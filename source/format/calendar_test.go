@@ -27,6 +27,10 @@ func TestWindowsOpenOnceWhenTheClocksChange(t *testing.T) {
 		{"midnight is skipped", "@daily", "America/Santiago", "2027-09-03T12:00:00Z", "09-04 00:00 -04, 09-05 01:00 -03, 09-06 00:00 -03"},
 		{"the clocks move half an hour", "15 2 * * *", "Australia/Lord_Howe", "2027-10-01T00:00:00Z", "10-02 02:15 +1030, 10-03 02:30 +11, 10-04 02:15 +11"},
 		{"long after the zone's table ends", "0 2 * * *", "Europe/Berlin", "2051-03-24T12:00:00Z", "03-25 02:00 CET, 03-26 03:00 CEST, 03-27 02:00 CEST"},
+		{"a weekend ends on Sunday", "0 2 * * SAT-SUN", "UTC", "2027-01-01T00:00:00Z", "01-02 02:00 UTC, 01-03 02:00 UTC, 01-09 02:00 UTC"},
+		{"by name or by number", "0 2 * * fri-7/2", "UTC", "2027-01-01T00:00:00Z", "01-01 02:00 UTC, 01-03 02:00 UTC, 01-08 02:00 UTC"},
+		{"the second Tuesday", "0 2 * * TUE#2", "UTC", "2027-01-01T00:00:00Z", "01-12 02:00 UTC, 02-09 02:00 UTC, 03-09 02:00 UTC"},
+		{"the fifth Sunday", "0 2 * * 7#5", "UTC", "2027-01-01T00:00:00Z", "01-31 02:00 UTC, 05-30 02:00 UTC, 08-29 02:00 UTC"},
 		{"weekday 7 is Sunday", "0 2 * * 7", "UTC", "2027-01-01T00:00:00Z", "01-03 02:00 UTC, 01-10 02:00 UTC, 01-17 02:00 UTC"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -79,6 +83,18 @@ func TestAFreezeHasItsLastDay(t *testing.T) {
 			if _, frozen := c.Frozen(at); frozen != want {
 				t.Errorf("at %s frozen is %v", at, frozen)
 			}
+		}
+	}
+}
+
+func TestAWindowThatCouldMeanTwoThingsIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"0 2 1-7 * SAT":   "write SAT#1 for the first Saturday",
+		"0 2 1-7 * SAT#1": "names both a week and days of the month",
+		"0 2 * * SAT#6":   "cannot be read",
+	} {
+		if err := new(Cron).UnmarshalText([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %s", text, err, want)
 		}
 	}
 }
