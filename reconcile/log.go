@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/upkeep-sh/upkeep/source"
@@ -63,6 +64,10 @@ func mistake(snapshot *source.Snapshot, o Options, q source.Query) error {
 		}
 	}
 	short := q.Subject.Short()
+	if node := format.NodeSubject(short); !slices.Contains(known, short) && ever(source.Query{Clusters: q.Clusters, Subject: node}) &&
+		!ever(source.Query{Clusters: q.Clusters, Subject: q.Subject}) {
+		return fmt.Errorf("there is no subject %q; did you mean %q?", short, node)
+	}
 	if _, near := format.Nearest(short, known); near && !slices.Contains(known, short) && !ever(source.Query{Clusters: q.Clusters, Subject: q.Subject}) {
 		return unknown("subject", short, known)
 	}

@@ -161,6 +161,8 @@ type NodeProgress struct {
 	Attempt int  `json:"attempt"`
 	Failed  bool `json:"failed,omitempty"`
 	Lost    bool `json:"lost,omitempty"`
+	// Revived means that it has failed, and is to be driven again once that may start.
+	Revived bool `json:"revived,omitempty"`
 }
 
 // A Journey counts the steps done towards a version of Kubernetes.

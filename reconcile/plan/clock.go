@@ -169,12 +169,15 @@ func (d *decision) reverts(step *Step) bool {
 	if step.To.Version.Less(step.From) || wasHealthy && proven == step.To {
 		return true
 	}
-	for _, e := range slices.Backward(d.seen.Journal.Events) {
-		if h := e.Healthy; e.Subject == step.Subject && h != nil && (state.Target{Version: h.Version, Source: h.Source}) != proven {
-			return state.Target{Version: h.Version, Source: h.Source} == step.To && !step.From.Less(step.To.Version)
+	var ran []state.Target
+	for _, e := range d.seen.Journal.Events {
+		if h := e.Healthy; e.Subject == step.Subject && h != nil {
+			ran = append(ran, state.Target{Version: h.Version, Source: h.Source})
 		}
 	}
-	return false
+	ran = slices.Compact(append(ran, proven))
+	// Of two that have alternated, the later is the edit: landing it again is no revert.
+	return len(ran) > 1 && ran[len(ran)-2] == step.To && slices.Index(ran, step.To) < slices.Index(ran, proven) && !step.From.Less(step.To.Version)
 }
 
 // timeLeg gates the start of a leg or, once it is in hand, of its next node or driver.

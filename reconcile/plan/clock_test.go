@@ -147,3 +147,83 @@ func TestAWindowClosesOnAPool(t *testing.T) {
 		})
 	}
 }
+
+func TestADriverThatHasFailedStartsAgainOnlyWhenItMay(t *testing.T) {
+	const pool = format.Subject("pool/workers")
+	node := func() *voyage {
+		v := from("1.34.3", "1.34.3").with(workers("1.33.4").by("node-command")).begin()
+		v.amid(pool, func(r *state.Rollout) {
+			r.Failed, r.Nodes = true, map[string]state.NodeProgress{"workers-0": {Phase: state.KubeletPhase, Task: state.Drive, Failed: true}}
+		})
+		v.Nodes[len(v.Nodes)-1].Cordoned = true
+		return v
+	}
+	addon := func() *voyage {
+		v := bumped("1", "2").begin()
+		c := &v.cluster.Components[0]
+		c.Observe, c.Command, v.Sightings["web"] = &format.Observe{Kind: "Deployment"}, []string{"move"}, state.Sighting{Version: version("1")}
+		v.at.Allowed = []string{"move"}
+		v.amid("component/web", func(r *state.Rollout) { r.Failed = true })
+		return v
+	}
+	for want, retried := range map[string]func() *voyage{"[Drive node/workers-0]": node, "[Drive component/web]": addon} {
+		for name, hold := range map[string]func(*format.Cluster){
+			"a window": func(c *format.Cluster) { c.Windows = weekly },
+			"a freeze": func(c *format.Cluster) { c.Freezes = []format.Freeze{freeze("2027-01-01", "2027-01-03")} },
+			"a pause":  func(c *format.Cluster) { c.PausedAt = "here" },
+		} {
+			v := retried()
+			hold(&v.cluster)
+			for range 2 {
+				if got := v.doing(); got != "[]" {
+					t.Errorf("in spite of %s it does %s", name, got)
+				}
+				v.Journal.Rollouts = v.plan().Kubernetes.Rollouts
+			}
+			if v.cluster.Calendar, v.cluster.PausedAt = (format.Calendar{}), ""; v.doing() != want {
+				t.Errorf("after %s it does %s, want %s", name, v.doing(), want)
+			}
+		}
+	}
+
+	v := node()
+	v.Journal.Failures = map[format.Subject]state.Failure{pool: {Finding: format.Finding{Reason: format.DriverFailed}}}
+	if v.cluster.Kubernetes.Releases = append(v.cluster.Kubernetes.Releases, format.Release{Version: version("1.35.0")}); v.doing() != "[]" {
+		t.Errorf("a new release has it do %s", v.doing())
+	}
+}
+
+func TestAHopThatIsHeldUpGetsAFreshSnapshot(t *testing.T) {
+	v := from("1.33.4", "1.34.3").begin()
+	v.cluster.ControlPlane.Before = &format.Action{Command: []string{"snapshot"}}
+	v.amid(format.ControlPlane, func(r *state.Rollout) { r.Done = []state.Task{state.Before} })
+	if got := v.doing(); got != "[Drive control-plane]" {
+		t.Errorf("after the snapshot it does %s", got)
+	}
+	v.cluster.Windows = weekly
+	v.Journal.Rollouts = v.plan().Kubernetes.Rollouts
+	if v.at.Now = typed[time.Time]("2027-01-04T01:00:00Z"); v.doing() != "[Before control-plane]" {
+		t.Errorf("two days later it does %s", v.doing())
+	}
+}
+
+func TestAFixWaitsForNoOtherChangesTime(t *testing.T) {
+	for _, tt := range []struct {
+		name, wants string
+		dependsOn   []string
+		want        bool
+	}{
+		{"a hotfix", "3", nil, true},
+		{"unless it depends on that change", "3", []string{"policy"}, false},
+		{"a revert", "1", []string{"policy"}, true},
+	} {
+		s := bumped("2", tt.wants)
+		s.parts[0].dependsOn = tt.dependsOn
+		s.parts = append(s.parts, part{name: "policy", runs: "1", wants: "2", stage: "webhooks"})
+		v := s.begin()
+		v.cluster.Windows, v.cluster.Accept = weekly, []format.Acceptance{{Reason: format.OutsideWindow, Subject: "component/web", Version: version(tt.wants)}}
+		if got := when(v.plan()); strings.Contains(got, "Apply web") != tt.want {
+			t.Errorf("%s: %s", tt.name, got)
+		}
+	}
+}

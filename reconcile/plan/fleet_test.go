@@ -157,3 +157,50 @@ func TestEveryFleetKeepsItsPromises(t *testing.T) {
 		}
 	}
 }
+
+func TestASickCanaryReleasesNoKubernetes(t *testing.T) {
+	for _, tt := range []struct {
+		name       string
+		soak, sick time.Duration
+		want       string
+	}{
+		{"without a soak, until it is well", 0, time.Hour, "01-02 01:00 eu control-plane"},
+		{"a node that is soon ready costs nothing", 24 * time.Hour, time.Minute, "01-03 00:00 eu control-plane"},
+		{"lasting ill health starts the soak again", 24 * time.Hour, 23 * time.Hour, "01-03 23:00 eu control-plane"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			f, all := &flotilla{T: t}, []format.Wave{{Name: "canary", Soak: tt.soak}}
+			f.add("dev", "canary", all, format.Calendar{})
+			dev := f.ships[0]
+			f.pass(dev)
+			dev.status, dev.Nodes[len(dev.Nodes)-1].Ready = format.Status{}, false
+			f.pass(dev)
+			f.add("eu", "", all, format.Calendar{})
+			eu := f.ships[1]
+			eu.cluster.Components[0].Version, f.log = version("1"), nil
+			f.pass(eu)
+
+			f.now = f.now.Add(tt.sick)
+			dev.Nodes[len(dev.Nodes)-1].Ready, dev.wake = true, f.now
+			if f.sail(); len(f.log) == 0 || f.log[0] != tt.want {
+				t.Errorf("the steps start %q, want first %s", f.log, tt.want)
+			}
+		})
+	}
+}
+
+func TestAPinnedPoolSoaksOnItsOwn(t *testing.T) {
+	f, all := &flotilla{T: t}, []format.Wave{{Name: "canary", Soak: 24 * time.Hour}}
+	f.add("eu", "", all, format.Calendar{})
+	f.add("dev", "canary", all, format.Calendar{})
+	for _, pin := range []string{"1.33.4", "1.34.3"} {
+		f.log, f.now = nil, f.now.Add(time.Hour)
+		for _, s := range f.ships {
+			s.cluster.Pools[0].Version, s.wake = version(pin), f.now
+		}
+		f.sail()
+	}
+	if want := []string{"01-03 02:00 dev pool/workers", "01-04 02:00 eu pool/workers"}; !slices.Equal(f.log, want) {
+		t.Errorf("the steps start %q, want %q", f.log, want)
+	}
+}

@@ -94,7 +94,9 @@ func (d *decision) gate(v *verdict) {
 	hand, ok := d.seen.Journal.InHand[step.Subject]
 	v.inHand = ok && hand.Inputs == step.Inputs && hand.Action == step.Action
 	if step.Action == state.Upgrade {
-		_, v.inHand = d.seen.Journal.Rollouts[step.Subject]
+		// Running its command again, after a failure, is a new start.
+		r, open := d.seen.Journal.Rollouts[step.Subject]
+		v.inHand = open && !r.Failed && (ok || slices.Contains(r.Done, state.Drive))
 	}
 	switch {
 	case v.pausedAt != "" && !v.inHand:

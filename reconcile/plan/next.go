@@ -44,14 +44,9 @@ func (s Step) Why() string {
 	if s.At.IsZero() || s.why == "" {
 		return s.why
 	}
-	return s.why + "; it starts " + format.When(s.At)
-}
-
-// claim returns the first step that could start if the cluster held a slot.
-func (d *decision) claim(steps []Step) *Step {
-	i := slices.IndexFunc(steps, func(s Step) bool { return s.needsSlot && s.Ready() })
-	if i < 0 || d.Preview || d.Finishing {
-		return nil
+	why := s.why + "; it starts " + format.When(s.At)
+	if s.needsSlot {
+		why += ", if a slot is free"
 	}
-	return &steps[i]
+	return why
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // continueNodes plans the next task of each node in hand. A node finishes
-// whatever else happens, unless it has only been drained so far.
+// whatever else happens, unless it has only been drained so far, or has failed.
 func (d *driving) continueNodes() {
 	r := &d.r
 	for _, name := range sortedKeys(r.Nodes) {
@@ -24,16 +24,21 @@ func (d *driving) continueNodes() {
 			n = d.recheck(d.seen.Nodes[i], n)
 			r.Nodes[name] = n
 		}
+		if n.Revived && !d.held() {
+			n.Revived = false
+			r.Nodes[name] = n
+		}
 		skipped := i >= 0 && d.seen.Nodes[i].Skip != ""
 		switch {
 		case i < 0 && (r.Pool.Driver != format.NodeCommandDriver || !begun) && !n.Failed:
 			delete(r.Nodes, name) // Only a command could bring a replacement.
-		case n.Task == state.Drain && !begun && (d.gate.pausedAt != "" || timed(d.gate.step.Wait)):
+		case n.Task == state.Drain && !begun && d.held():
 			delete(r.Nodes, name)
 		case n.Task == state.Drain && !begun && i >= 0 && !d.seen.Nodes[i].Cordoned && d.othersOut(name):
 			delete(r.Nodes, name) // It is back in service, so taking it out again has to fit the budget.
 		case skipped && (n.Failed || !begun || n.Phase == state.KubeletPhase && n.Task != state.Drive):
 			delete(r.Nodes, name) // A driver that runs is not cut short, nor the wait for an API server.
+		case n.Revived && n.Task == state.Drive:
 		case !n.Failed && (!r.Failed || n.Task != state.Drain || begun):
 			d.k.Tasks = append(d.k.Tasks, d.nodeTask(name, n))
 		}

@@ -163,9 +163,15 @@ func (d *decision) sequence(c *component) {
 	if v.step == nil || v.step.Action != state.Apply && v.step.Action != state.Upgrade || v.inHand || d.seen.Live && v.step.Inventory.Applied == c.target && len(v.step.Put)+len(v.step.Delete) == 0 {
 		return
 	}
-	back := d.goesBack(c)
+	back, reverts := d.goesBack(c), d.reverts(v.step)
+	hotfix := slices.ContainsFunc(v.step.Accepted, func(a format.Acceptance) bool { return timed(a.Reason) })
 	for _, other := range d.components {
 		o := d.verdicts[other.Name]
+		lacks := func() bool {
+			return c.before[other.Name] && slices.ContainsFunc(c.needs, func(n need) bool { return d.provider(c, n) == other && d.lacks(c, n) })
+		}
+		// One that only waits for its time still runs well as it was.
+		biding := o.step != nil && timed(o.step.Wait) && !o.unwell && o.failure == nil && !timed(v.step.Wait)
 		var waits bool
 		switch {
 		case o.settled():
@@ -173,9 +179,11 @@ func (d *decision) sequence(c *component) {
 			// It waits for Kubernetes, and that holds up nothing that suits the running version.
 		case o.parked:
 			waits = d.reliesOn(c, other)
-		case v.unwell:
+		case v.unwell, biding && reverts:
 			// A fix can always land: it waits only for what it cannot be applied without.
-			waits = c.before[other.Name] && slices.ContainsFunc(c.needs, func(n need) bool { return d.provider(c, n) == other && d.lacks(c, n) })
+			waits = lacks()
+		case biding && hotfix:
+			waits = c.before[other.Name] && d.reliesOn(c, other)
 		case back:
 			waits = other.before[c.Name] && d.goesBack(other) || c.before[other.Name] && (o.step == nil || !o.step.Moves())
 		default:

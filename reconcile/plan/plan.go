@@ -33,6 +33,8 @@ type Plan struct {
 	Queue []Ticket
 	// Claim is set if no step may start before the cluster has taken a slot of its wave.
 	Claim *Step
+	// Busy means that it keeps a slot that it has.
+	Busy bool
 	// Components includes those that are yet to be removed.
 	Components map[string]Standing
 	Kubernetes Kubernetes
@@ -120,7 +122,7 @@ func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 		p.Warnings = append(p.Warnings, d.warnings(v)...)
 	}
 	p.Steps = d.itinerary(ordered, legs)
-	p.Wake, p.Queue, p.Claim = d.wake(), d.tickets, d.claim(p.Steps)
+	p.Wake, p.Queue, p.Claim, p.Busy = d.wake(), d.tickets, d.claim(p.Steps), d.busy(p)
 	var next *format.Next
 	for _, v := range ordered {
 		if !v.postponed && (!v.parked || len(legs) == 0) {

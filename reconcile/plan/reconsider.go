@@ -126,7 +126,7 @@ func (d *driving) revive() {
 	}
 	for name, n := range r.Nodes {
 		if n.Failed {
-			n.Attempt, n.Failed, n.Lost = n.Attempt+1, false, false
+			n.Attempt, n.Failed, n.Lost, n.Revived = n.Attempt+1, false, false, true
 			if n.Task == state.Arrive && d.nodeGoal(name, n).Unmet(d.seen) != "" {
 				n.Task = state.Drive
 			}

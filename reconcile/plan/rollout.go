@@ -67,7 +67,12 @@ func (d *decision) seal(subject format.Subject, r *state.Rollout) {
 	trial := func(task state.Task) Trial { return d.trials[ErrandKey{Subject: subject, Task: task, Version: r.To}] }
 	r.Recipe = digest([]string{trial(state.Drive).Source, digest(trial(state.Drive).Run)})
 	goal := cmp.Or(d.journey.configured(subject.Short()).Version, d.journey.goals[r.Pool.Name], d.journey.target)
-	r.Inputs = digest([]string{r.Recipe, trial(state.Before).Source, trial(state.Grow).Source, digest(r.Pool), digest(r.Vars), goal.String(), digest(d.cluster.Kubernetes.Releases)})
+	// A release of another minor is nothing to this move, and must not set a failed driver going again.
+	releases := slices.DeleteFunc(append([]format.Release{}, d.cluster.Kubernetes.Releases...), func(release format.Release) bool {
+		minor := release.Version.Minor()
+		return minor < min(r.From.Minor(), r.To.Minor()) || minor > max(r.From.Minor(), r.To.Minor())
+	})
+	r.Inputs = digest([]string{r.Recipe, trial(state.Before).Source, trial(state.Grow).Source, digest(r.Pool), digest(r.Vars), goal.String(), digest(releases)})
 	r.Commit = d.Commit
 }
 
@@ -145,6 +150,7 @@ func (d *driving) goal() state.Goal {
 
 // advance adds the rollout's next tasks, or closes it and reports that it is over.
 func (d *driving) advance() (over bool) {
+	d.expireHook()
 	r := d.r
 	d.continueNodes()
 	switch surges := r.Pool.Surge > 0 && r.Pool.Driver.ByNode(); {
@@ -172,11 +178,19 @@ func (d *driving) advance() (over bool) {
 	return false
 }
 
+// expireHook has before run again if its hop is held up: a snapshot must not be days old when the hop starts.
+func (d *driving) expireHook() {
+	begun := d.done(state.Drive) || d.inHand(d.subject, state.Drive) || len(d.r.Nodes) > 0 || d.moved()
+	if d.done(state.Before) && d.held() && !begun {
+		d.r.Done, d.r.Attempt = slices.DeleteFunc(d.r.Done, func(t state.Task) bool { return t == state.Before }), d.r.Attempt+1
+	}
+}
+
 // windDown lets what is in hand finish, undoes what has had no effect, and closes.
 func (d *driving) windDown() (over bool) {
 	r := &d.r
 	d.gate.failure = nil
-	maps.DeleteFunc(r.Nodes, func(_ string, n state.NodeProgress) bool { return n.Failed || n.Task == state.Drain })
+	maps.DeleteFunc(r.Nodes, func(_ string, n state.NodeProgress) bool { return n.Failed || n.Revived || n.Task == state.Drain })
 	d.continueNodes()
 	for _, task := range []state.Task{state.Before, state.Grow, state.Drive} {
 		if d.inHand(d.subject, task) {

@@ -18,6 +18,9 @@ func (d *driving) inHand(subject format.Subject, task state.Task) bool {
 // open reports whether something new may begin.
 func (d *driving) open() bool { return d.gate.step.Ready() && d.gate.failure == nil && !d.Finishing }
 
+// held reports whether a pause, the calendar or a wave holds the rollout, which may be for days.
+func (d *driving) held() bool { return d.gate.pausedAt != "" || timed(d.gate.step.Wait) }
+
 // add plans a task that concerns no single node. A gated one is a new move,
 // which waits for whatever holds the rollout back.
 func (d *driving) add(task state.Task, goal state.Goal, gated bool) {

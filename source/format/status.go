@@ -50,15 +50,48 @@ type Status struct {
 }
 
 // SoakingSince is when the control plane and every pool that is not held had
-// come to the versions that they run.
+// come to the versions that they run, and the cluster was well.
 func (s Status) SoakingSince(cluster Cluster) time.Time {
-	since := s.Kubernetes.Since
+	since := later(s.Kubernetes.Since, s.Kubernetes.Recovered)
 	for _, pool := range cluster.Pools {
-		if p := s.Pools[pool.Name]; !pool.Held() && p.Since.After(since) {
-			since = p.Since
+		if !pool.Held() {
+			since = later(since, s.Pools[pool.Name].Since)
 		}
 	}
 	return since
+}
+
+// PoolSoakingSince is the same for a pool that moves alone.
+func (s Status) PoolSoakingSince(name string) time.Time {
+	if p := s.Pools[name]; p.Soaked {
+		return p.Since
+	}
+	return later(s.Pools[name].Since, s.Kubernetes.Recovered)
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// MovesAlone reports whether upkeep moves a pool apart from any change of
+// kubernetes, so that it has a soak of its own.
+func (c Cluster) MovesAlone(pool Pool) bool {
+	external := c.Kubernetes.Version.IsZero() && !c.Kubernetes.FollowsKubelets
+	return pool.Driver != External && !pool.Paused && (external || !pool.Version.IsZero())
+}
+
+// Withdrawn is the version that Git has gone back from, once the desired one has
+// changed from before to now. It is forgotten when Git asks for as much again.
+func Withdrawn(was, before, now Version) Version {
+	for _, v := range []Version{before, was} {
+		if !now.IsZero() && !v.IsZero() && now.Less(v) {
+			return v
+		}
+	}
+	return Version{}
 }
 
 // A Pause is what "upkeep pause" has asked for.
@@ -79,7 +112,8 @@ type Rolling struct {
 
 // KubernetesStatus describes the control plane.
 type KubernetesStatus struct {
-	Desired Version `yaml:"desired,omitempty" json:"desired,omitzero"`
+	Desired   Version `yaml:"desired,omitempty" json:"desired,omitzero"`
+	Withdrawn Version `yaml:"withdrawn,omitempty" json:"withdrawn,omitzero"`
 	// Observed is the oldest API server's version, or OpenShift's own.
 	Observed   Version   `yaml:"observed,omitempty" json:"observed,omitzero"`
 	APIServers []Version `yaml:"apiServers,omitempty,flow" json:"apiServers,omitempty"`
@@ -89,8 +123,12 @@ type KubernetesStatus struct {
 	// BehindSince is when it began to wait for someone else to upgrade it.
 	BehindSince time.Time `yaml:"behindSince,omitempty" json:"behindSince,omitzero"`
 	// Soaked means that the cluster was seen well at the end of its wave's soak.
-	Soaked  bool     `yaml:"soaked,omitempty" json:"soaked,omitempty"`
-	Rolling *Rolling `yaml:"rolling,omitempty,flow" json:"rolling,omitempty"`
+	Soaked bool `yaml:"soaked,omitempty" json:"soaked,omitempty"`
+	// UnwellSince is set while ill health keeps a soak from ending, and Recovered
+	// is when that had lasted long enough for the soak to start again.
+	UnwellSince time.Time `yaml:"unwellSince,omitempty" json:"unwellSince,omitzero"`
+	Recovered   time.Time `yaml:"recovered,omitempty" json:"recovered,omitzero"`
+	Rolling     *Rolling  `yaml:"rolling,omitempty,flow" json:"rolling,omitempty"`
 }
 
 // PoolStatus describes the kubelets of a pool.
@@ -101,15 +139,17 @@ type PoolStatus struct {
 	Observed    []Version `yaml:"observed,flow" json:"observed"`
 	Since       time.Time `yaml:"since,omitempty" json:"since,omitzero"`
 	BehindSince time.Time `yaml:"behindSince,omitempty" json:"behindSince,omitzero"`
+	Soaked      bool      `yaml:"soaked,omitempty" json:"soaked,omitempty"`
 	Rolling     *Rolling  `yaml:"rolling,omitempty,flow" json:"rolling,omitempty"`
 }
 
 // ComponentStatus describes a component. Observed, Since, Source and Images
 // belong to the last version that was seen healthy.
 type ComponentStatus struct {
-	Desired  Version `yaml:"desired,omitempty" json:"desired,omitzero"`
-	Observed Version `yaml:"observed,omitempty" json:"observed,omitzero"`
-	Phase    Phase   `yaml:"phase,omitempty" json:"phase,omitempty"`
+	Desired   Version `yaml:"desired,omitempty" json:"desired,omitzero"`
+	Withdrawn Version `yaml:"withdrawn,omitempty" json:"withdrawn,omitzero"`
+	Observed  Version `yaml:"observed,omitempty" json:"observed,omitzero"`
+	Phase     Phase   `yaml:"phase,omitempty" json:"phase,omitempty"`
 	// Message says what the component waits for, or what else is worth knowing.
 	Message string    `yaml:"message,omitempty" json:"message,omitempty"`
 	Since   time.Time `yaml:"since,omitempty" json:"since,omitzero"`

@@ -123,6 +123,9 @@ func advance(s format.Status, e format.Event, f Facts) format.Status {
 	if len(e.Findings) > 0 {
 		c.Desired, c.Phase, c.Message = e.To, e.Findings[0].Reason.Phase(), ""
 	}
+	if f.Cluster.Wave != "" {
+		c.Withdrawn = format.Withdrawn(c.Withdrawn, s.Components[name].Desired, c.Desired)
+	}
 	if len(s.Failures) > 0 {
 		s.Phase = s.Failures[0].Reason.Phase()
 	}
@@ -181,6 +184,12 @@ func news(before, after format.Status, known bool) string {
 		return state
 	case len(newlySoaked(before, after)) > 0:
 		return format.List(newlySoaked(before, after)) + " soaked"
+	case old.UnwellSince.IsZero() && !now.UnwellSince.IsZero():
+		return "unwell in its soak"
+	case !old.Recovered.Equal(now.Recovered):
+		return "well again; its soak starts afresh"
+	case !old.UnwellSince.IsZero() && now.UnwellSince.IsZero():
+		return "well again"
 	case before.Wave != after.Wave:
 		return "its wave has changed"
 	case fresh >= 0:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
@@ -22,12 +23,17 @@ type Roster struct {
 
 type files struct {
 	clusters func() []format.Cluster
-	builds   sync.Map // buildKey → plan.Build
+	builds   sync.Map // buildKey → trace
 }
 
 type buildKey struct {
 	cluster, component  string
 	version, kubernetes format.Version
+}
+
+type trace struct {
+	plan.Build
+	taken time.Time
 }
 
 // NewRoster takes over what still holds from an earlier roster, which may be nil.
@@ -80,23 +86,28 @@ func (s Surveyor) Peers(ctx context.Context, r *Roster, cluster format.Cluster, 
 			name, _ := ticket.Subject.Component()
 			runs := peer.Status.Components[name]
 			if c, ok := component(peer.Cluster, name); ok && runs.Source != "" {
-				c.Version = runs.Observed
-				peers[i].Stale[name] = !s.traced(ctx, r, peer, c).Gave(format.Healthy{Version: runs.Observed, Source: runs.Source})
+				peers[i].Stale[name] = !s.ran(ctx, r, peer, c)
 			}
 		}
 	}
 	return peers
 }
 
-// traced has no source if the files cannot be read, and so matches nothing.
-func (s Surveyor) traced(ctx context.Context, r *Roster, peer plan.Peer, c format.Component) plan.Build {
+// ran reports whether a peer's component was healthy on the present files. A no
+// is not kept for long: it may be down to a remote base that could not be fetched.
+func (s Surveyor) ran(ctx context.Context, r *Roster, peer plan.Peer, c format.Component) bool {
+	runs := peer.Status.Components[c.Name]
+	healthy := format.Healthy{Version: runs.Observed, Source: runs.Source}
+	c.Version = runs.Observed
 	key := buildKey{peer.Name, c.Name, c.Version, peer.Status.Kubernetes.Observed}
-	if b, known := r.files.builds.Load(key); known {
-		return b.(plan.Build)
+	if known, ok := r.files.builds.Load(key); ok {
+		if t := known.(trace); t.Gave(healthy) || time.Since(t.taken) < time.Minute {
+			return t.Gave(healthy)
+		}
 	}
 	b, _, err := s.build(ctx, r.Snapshot, peer.Name, c, plan.Recall(peer.Status))
 	if err == nil {
-		r.files.builds.Store(key, b)
+		r.files.builds.Store(key, trace{b, time.Now()})
 	}
-	return b
+	return b.Gave(healthy)
 }

@@ -109,9 +109,10 @@ func acceptances(s format.Status, cluster format.Cluster, now time.Time) (entrie
 	if name, ok := subject.Component(); ok {
 		version = s.Components[name].Desired
 	}
-	limit := "version: " + version.String()
-	if version.IsZero() {
-		limit = "until: " + now.UTC().AddDate(0, 0, 1).Format(time.DateOnly)
+	// With a version alone, it would let every later edit of that version through too.
+	limit := "until: " + now.UTC().AddDate(0, 0, 1).Format(time.DateOnly)
+	if !version.IsZero() {
+		limit = "version: " + version.String() + ", " + limit
 	}
 	name := string(subject)
 	if !bare.MatchString(name) {

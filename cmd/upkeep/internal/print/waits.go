@@ -91,6 +91,11 @@ func soaks(s format.Status, cluster format.Cluster, now time.Time) (lines []stri
 	if k := s.Kubernetes; !k.Desired.IsZero() && k.Observed.Reaches(k.Desired, false) && (k.Soaked || s.Phase == format.PhaseCurrent) {
 		note("Kubernetes", k.Observed, s.SoakingSince(cluster), k.Soaked)
 	}
+	for _, pool := range cluster.Pools {
+		if p, listed := s.Pools[pool.Name]; listed && cluster.MovesAlone(pool) && (p.Soaked || s.Phase == format.PhaseCurrent) {
+			note(pool.Subject(), p.Desired, s.PoolSoakingSince(pool.Name), p.Soaked)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Components)) {
 		if c := s.Components[name]; c.Phase == format.PhaseCurrent {
 			note(format.ComponentSubject(name), c.Observed, c.Since, c.Soaked)

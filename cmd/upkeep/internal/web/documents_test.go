@@ -100,3 +100,10 @@ func TestSkews(t *testing.T) {
 		})
 	}
 }
+
+func TestAFreezeForEverCanBeShown(t *testing.T) {
+	freezes := parse[[]format.Freeze](t, `[{from: 2027-01-01, until: 9999-12-31}]`)
+	if got, err := json.Marshal(newCalendar(format.Calendar{Freezes: freezes}, time.Now()).Freezes); err != nil || len(got) < len("[{}]") {
+		t.Errorf("freezes = %s, %v", got, err)
+	}
+}

@@ -81,6 +81,9 @@ func newTimeline(m moment) timeline {
 	return t
 }
 
+// endOfTime stands for the end of a freeze until 9999-12-31, which JSON cannot write.
+var endOfTime = time.Date(9999, 12, 30, 0, 0, 0, 0, time.UTC)
+
 // newCalendar lists what is not over. Each window's next opening is there, however far off.
 func newCalendar(settings format.Calendar, now time.Time) calendar {
 	c := calendar{len(settings.Windows) == 0, []span{}, []span{}}
@@ -103,7 +106,7 @@ func newCalendar(settings format.Calendar, now time.Time) calendar {
 	}
 	for _, f := range settings.Freezes {
 		if from, until := f.Span(); until.After(now) {
-			c.Freezes = append(c.Freezes, span{from, until, f.Reason})
+			c.Freezes = append(c.Freezes, span{from, format.Sooner(until, endOfTime), f.Reason})
 		}
 	}
 	slices.SortFunc(c.Freezes, byStart)

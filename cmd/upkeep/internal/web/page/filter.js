@@ -11,16 +11,22 @@ function text(c) {
       ...Object.entries(c.components ?? {}).map(([name, versions]) => [name, versions.observed ?? ""]),
     ];
     const reasons = [c.next, ...(c.failures ?? [])].map((finding) => finding?.reason);
-    texts.set(c, [c.name, c.description, c.phase, ...reasons, ...pairs.map((pair) => pair.join("="))].join(" ").toLowerCase());
+    texts.set(c, ` ${[c.name, c.description, c.phase, ...reasons, ...pairs.map((pair) => pair.join("="))].join(" ")} `.toLowerCase());
   }
   return texts.get(c);
+}
+
+// A pair matches whole, so that env=prod leaves out env=prod-test; but 1.34 is any 1.34.x.
+function matches(c, term) {
+  const ends = /=./.test(term) ? [" ", "."] : [""];
+  return ends.some((end) => text(c).includes((term.includes("=") ? " " : "") + term + end));
 }
 
 // filter returns the clusters that pass, and the controls.
 export function filter(clusters, query) {
   const typed = query.get("q") ?? "", phase = query.get("phase");
   const terms = typed.toLowerCase().split(/\s+/);
-  const found = clusters.filter((c) => terms.every((term) => text(c).includes(term)));
+  const found = clusters.filter((c) => terms.every((term) => matches(c, term)));
   const byPhase = Map.groupBy(found, phaseOf);
   const controls = h("div.filter", { role: "search", "data-key": "filter" },
     h("input", {
