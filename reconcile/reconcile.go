@@ -46,8 +46,10 @@ type Options struct {
 	MaxStaleness time.Duration
 	// Progress, if set, hears of the work. It is called from several goroutines.
 	Progress func(format.Progress)
-	// Watching, if set, is called by Run after its first fetch, with a Watch of the loop's own tip.
+	// Watching, if set, is called by Run once it has a commit to work from, with a Watch of the loop's own tip.
 	Watching func(*Watch)
+	// Wake, if set, has Run fetch ahead of its schedule.
+	Wake <-chan struct{}
 }
 
 func (o Options) tell(news format.Progress) {
@@ -68,7 +70,7 @@ type Report struct {
 // When ctx ends, steps stay in hand for the next pass, and Once still reports.
 // An error means that nothing could be done.
 func Once(ctx context.Context, o Options) (Report, error) {
-	l, names, err := open(ctx, o)
+	l, names, err := open(ctx, o, func(git *relay.Relay) error { return git.Fetch(ctx) })
 	if err != nil {
 		return Report{}, err
 	}
@@ -95,72 +97,21 @@ func Once(ctx context.Context, o Options) (Report, error) {
 	return report, nil
 }
 
-// Run makes a pass at once and then on the schedule, until ctx ends. Clusters
-// come and go with their files. An error means that it could not begin.
-func Run(ctx context.Context, o Options, schedule Schedule) error {
-	l, _, err := open(ctx, o)
-	if err != nil {
-		if ctx.Err() != nil {
-			err = nil // A stop is no fault, however early it comes.
-		}
-		return err
-	}
-	l.Patience = 2 * time.Minute
-	watch := newWatch(o, func(context.Context) (*source.Snapshot, bool) { return l.Git.Tip(), l.Git.Unavailable() })
-	if o.Watching != nil {
-		o.Watching(watch)
-	}
-	var serving sync.WaitGroup
-	var complaint string
-	workers := map[string]*worker.Worker{}
-	for next := schedule.next(time.Now()); ctx.Err() == nil; {
-		names, err := choose(l.Git.Tip(), o)
-		if err == nil {
-			complaint = ""
-		} else if err.Error() != complaint {
-			complaint = err.Error()
-			o.tell(format.Progress{Kind: format.Warning, Text: complaint})
-		}
-		for _, name := range names {
-			if workers[name] == nil {
-				w := worker.New(l.Shared, name)
-				workers[name] = w
-				serving.Go(func() { w.Serve(ctx) })
-			}
-		}
-		for _, w := range workers {
-			w.Tick() // One whose cluster has gone says so, and leaves it alone.
-		}
-		select {
-		case <-ctx.Done():
-		case <-l.Git.Back():
-		case <-time.After(time.Until(next)):
-			watch.heard(l.Git.Fetch(ctx)) // The relay tells of it; drift is put back from the last tip.
-			next = schedule.next(time.Now())
-		}
-	}
-	serving.Wait()
-	if err := l.close(); err != nil {
-		o.tell(format.Progress{Kind: format.Warning, Text: err.Error()})
-	}
-	return nil
-}
-
 // A loop is what the workers of one process share.
 type loop struct {
 	*worker.Shared
 	close func() error
 }
 
-// open fetches, chooses the clusters and starts the relay.
-func open(ctx context.Context, o Options) (*loop, []string, error) {
+// open has begin find the first tip, chooses the clusters and starts the relay.
+func open(ctx context.Context, o Options, begin func(*relay.Relay) error) (*loop, []string, error) {
 	repo, err := source.Open(o.Source)
 	if err != nil {
 		return nil, nil, err
 	}
 	git := relay.New(repo, o.MaxStaleness, o.tell)
 	var names []string
-	if err = git.Fetch(ctx); err == nil {
+	if err = begin(git); err == nil {
 		names, err = choose(git.Tip(), o)
 	}
 	if err != nil {
@@ -180,10 +131,12 @@ func open(ctx context.Context, o Options) (*loop, []string, error) {
 	selector, _ := labels.Parse(o.Selector) // checked by choose
 	shared := &worker.Shared{
 		Git: git, Surveyor: o.surveyor(git.At),
-		Kubeconfig: o.Kubeconfig, Allowed: o.AllowedCommands, Identity: host + "-" + rand.String(6), Tell: o.tell,
-		Chosen: func(cluster format.Cluster) bool { return selects(selector, cluster) },
+		Kubeconfig: o.Kubeconfig, Allowed: o.AllowedCommands, Identity: host + "-" + rand.String(6), Progress: o.tell,
+		Heralds: worker.NewHeralds(),
+		Chosen:  func(cluster format.Cluster) bool { return selects(selector, cluster) },
 	}
 	return &loop{shared, func() error {
+		defer shared.Heralds.Close()
 		defer abandon()
 		defer forget()
 		defer repo.Close()

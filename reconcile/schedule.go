@@ -31,7 +31,8 @@ func ParseSchedule(text string) (s Schedule, err error) {
 	return s, nil
 }
 
-func (s Schedule) next(now time.Time) time.Time {
+// Next returns when the pull after one at now is due.
+func (s Schedule) Next(now time.Time) time.Time {
 	if s.every > 0 {
 		return now.Add(s.every)
 	}

@@ -25,7 +25,7 @@ func TestSchedulesComeWhenACrontabWould(t *testing.T) {
 			}
 			var times []string
 			for at := friday; len(times) < 3; {
-				at = schedule.next(at)
+				at = schedule.Next(at)
 				times = append(times, at.UTC().Format("Mon 15:04:05"))
 			}
 			if got := strings.Join(times, ", "); got != want {

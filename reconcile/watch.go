@@ -19,21 +19,17 @@ const refetch = 15 * time.Second
 type Watch struct {
 	options  Options
 	surveyor survey.Surveyor
-	// tip returns the newest files, and whether upkeep's commits are known not to reach them.
-	tip func(context.Context) (_ *source.Snapshot, behind bool)
+	// tip returns the newest files, and why they may be out of date.
+	tip func(context.Context) (*source.Snapshot, Staleness)
 
 	// reading and planning are held for long, and keep readers to a core each.
 	reading, planning sync.Mutex
 	latest            *Overview
-
-	mu       sync.Mutex
-	answered time.Time
-	silent   bool
 }
 
-func newWatch(o Options, tip func(context.Context) (*source.Snapshot, bool)) *Watch {
+func newWatch(o Options, tip func(context.Context) (*source.Snapshot, Staleness)) *Watch {
 	o.ImageCheck = false
-	return &Watch{options: o, surveyor: o.surveyor(nil), tip: tip, answered: time.Now()}
+	return &Watch{options: o, surveyor: o.surveyor(nil), tip: tip}
 }
 
 // Follow watches what [Statuses] reads, until ctx ends.
@@ -42,28 +38,31 @@ func Follow(ctx context.Context, o Options) (*Watch, error) {
 	if err != nil {
 		return nil, err
 	}
-	var w *Watch
 	var mu sync.Mutex
+	var stale Staleness
+	answered := time.Now()
 	reread := func(ctx context.Context) {
 		fresh, err := source.Read(ctx, o.Source)
 		if ctx.Err() != nil {
 			return
 		}
-		if w.heard(err) && err != nil {
-			o.tell(format.Progress{Kind: format.Warning, Text: err.Error()})
-		}
 		mu.Lock()
 		defer mu.Unlock()
-		snapshot = cmp.Or(fresh, snapshot)
+		if err == nil {
+			snapshot, answered, stale = fresh, time.Now(), Staleness{}
+		} else if stale.SilentSince.IsZero() {
+			stale.SilentSince = answered
+			o.tell(format.Progress{Kind: format.Warning, Text: err.Error()})
+		}
 	}
 	workingTree := snapshot.Commit() == ""
-	w = newWatch(o, func(ctx context.Context) (*source.Snapshot, bool) {
+	w := newWatch(o, func(ctx context.Context) (*source.Snapshot, Staleness) {
 		if workingTree {
 			reread(ctx)
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		return snapshot, false
+		return snapshot, stale
 	})
 	go func() { // No reader waits for a server.
 		for !workingTree {
@@ -78,16 +77,6 @@ func Follow(ctx context.Context, o Options) (*Watch, error) {
 	return w, nil
 }
 
-// heard takes in how a fetch went, and reports whether the one before went otherwise.
-func (w *Watch) heard(err error) (changed bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if changed, w.silent = w.silent != (err != nil), err != nil; err == nil {
-		w.answered = time.Now()
-	}
-	return changed
-}
-
 // Staleness says why an overview may be out of date. Its zero value means that it is not.
 type Staleness struct {
 	// SilentSince is when Git last answered, if it has failed to since.
@@ -100,14 +89,8 @@ type Staleness struct {
 func (w *Watch) Overview(ctx context.Context) (*Overview, Staleness) {
 	w.reading.Lock()
 	defer w.reading.Unlock()
-	snapshot, held := w.tip(ctx)
+	snapshot, stale := w.tip(ctx)
 	w.latest = w.overview(snapshot, cmp.Or(w.latest, &Overview{}))
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	stale := Staleness{Held: held}
-	if w.silent {
-		stale.SilentSince = w.answered.UTC().Truncate(time.Second)
-	}
+	stale.SilentSince = stale.SilentSince.UTC().Truncate(time.Second)
 	return w.latest, stale
 }

@@ -75,7 +75,7 @@ func (a *app) servePage(ctx context.Context, address string, clusters []string) 
 	} else if err != nil {
 		return err
 	}
-	server, err := web.Listen(address)
+	server, err := web.Listen(address, nil)
 	if err != nil {
 		return fmt.Errorf("--serve: %w", err)
 	}

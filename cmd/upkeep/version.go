@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -10,6 +11,17 @@ import (
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print"
 )
 
+// release is set by the linker, in a release's archives and in the image.
+var release string
+
+func buildVersion() string {
+	var module string
+	if build, ok := debug.ReadBuildInfo(); ok {
+		module = build.Main.Version
+	}
+	return cmp.Or(release, module, "(devel)")
+}
+
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
@@ -17,10 +29,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Example: "  upkeep version",
 		Args:    noArguments, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
-			version, platform := "(devel)", runtime.GOOS+"/"+runtime.GOARCH
-			if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-				version = build.Main.Version
-			}
+			version, platform := buildVersion(), runtime.GOOS+"/"+runtime.GOARCH
 			if a.output == "json" {
 				return print.JSON(a.stdout, map[string]string{"version": version, "go": runtime.Version(), "platform": platform})
 			}

@@ -17,7 +17,7 @@ import (
 )
 
 // Interval is how often Git is asked while a step is in hand, so that a fix can
-// interrupt it, and how often a failed push is tried again.
+// interrupt it, and how soon a failed push is tried again.
 const Interval = 3 * time.Second
 
 // A Relay is safe for concurrent use.
@@ -26,7 +26,7 @@ type Relay struct {
 	maxStaleness time.Duration
 	tell         func(format.Progress)
 
-	submitted, refresh, back chan struct{}
+	submitted, refresh, failed, back chan struct{}
 
 	// talking is held during a fetch or push, so that the tip never goes back by a race.
 	talking sync.Mutex
@@ -52,7 +52,8 @@ type outage struct {
 func New(repo *source.Repository, maxStaleness time.Duration, tell func(format.Progress)) *Relay {
 	return &Relay{
 		repo: repo, maxStaleness: maxStaleness, tell: tell, pending: map[string]*status.Facts{},
-		submitted: make(chan struct{}, 1), refresh: make(chan struct{}, 1), back: make(chan struct{}, 1), moved: make(chan struct{}),
+		submitted: make(chan struct{}, 1), refresh: make(chan struct{}, 1), failed: make(chan struct{}, 1),
+		back: make(chan struct{}, 1), moved: make(chan struct{}),
 	}
 }
 
@@ -81,6 +82,13 @@ func (r *Relay) move(tip *source.Snapshot) {
 // At returns an earlier commit.
 func (r *Relay) At(commit string) (*source.Snapshot, error) { return r.repo.At(commit) }
 
+// StartFrom takes an old copy for the tip. Git is unavailable until a fetch works.
+func (r *Relay) StartFrom(tip *source.Snapshot) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.move(tip)
+}
+
 // Unavailable reports whether Git refuses pushes or has been away too long.
 func (r *Relay) Unavailable() bool {
 	r.mu.Lock()
@@ -90,7 +98,7 @@ func (r *Relay) Unavailable() bool {
 
 func (r *Relay) unavailable() bool {
 	tooLong := func(o outage) bool { return !o.since.IsZero() && time.Since(o.since) >= r.maxStaleness }
-	return r.pushing.refused || tooLong(r.fetching) || tooLong(r.pushing)
+	return r.fetched.IsZero() || r.pushing.refused || tooLong(r.fetching) || tooLong(r.pushing)
 }
 
 func (r *Relay) refused() bool {
@@ -99,10 +107,10 @@ func (r *Relay) refused() bool {
 	return r.pushing.refused
 }
 
-// Back signals that Git has stopped being unavailable.
+// Back signals that Git has stopped being unavailable, or has come back with a change.
 func (r *Relay) Back() <-chan struct{} { return r.back }
 
-// Fetch learns the tip.
+// Fetch learns the tip. If it fails, [Relay.Serve] tries again until it works.
 func (r *Relay) Fetch(ctx context.Context) error {
 	r.talking.Lock()
 	defer r.talking.Unlock()
@@ -123,14 +131,31 @@ func (r *Relay) fetch(ctx context.Context) error {
 	tip, err := r.repo.Fetch(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.asked = time.Now(); err == nil {
+	r.asked = time.Now()
+	wasAway := !r.fetching.since.IsZero()
+	r.note(ctx, &r.fetching, cmp.Or(r.fetched, r.asked), err)
+	if err == nil {
+		if wasAway && r.tip != nil && (r.fetched.IsZero() || r.tip.Content() != tip.Content()) {
+			signal(r.back)
+		}
 		r.move(tip)
 		r.fetched = r.asked
+	} else {
+		signal(r.failed)
 	}
-	if r.tip != nil { // The first fetch's error is the caller's to tell.
-		r.note(ctx, &r.fetching, r.fetched, err)
-	}
+	r.tell(format.Progress{Kind: format.GitAnswered, Git: r.health()})
 	return err
+}
+
+// Health returns how the last fetch and the last push went.
+func (r *Relay) Health() format.GitHealth {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.health()
+}
+
+func (r *Relay) health() format.GitHealth {
+	return format.GitHealth{Fetched: r.fetched, FetchFault: r.fetching.cause, PushFault: r.pushing.cause, Held: r.unavailable()}
 }
 
 // note takes in how a fetch or a push went. It tells of each new trouble once, and of its end.
@@ -145,7 +170,8 @@ func (r *Relay) note(ctx context.Context, o *outage, since time.Time, err error)
 			r.tell(format.Progress{Kind: format.Notice, Text: "Git is available again"})
 		}
 	case err != nil && ctx.Err() == nil:
-		if cause := err.Error(); cause != r.fetching.cause && cause != r.pushing.cause {
+		// Until there is a tip, the error is the caller's to tell.
+		if cause := err.Error(); r.tip != nil && cause != r.fetching.cause && cause != r.pushing.cause {
 			r.tell(format.Progress{Kind: format.Warning, Text: cause})
 		}
 		*o = outage{cmp.Or(o.since, since), err.Error(), o.refused || errors.Is(err, source.ErrRefused)}
@@ -177,32 +203,6 @@ func signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
-	}
-}
-
-// Serve fetches and pushes as asked, until stop is closed or ctx ends.
-func (r *Relay) Serve(ctx context.Context, stop <-chan struct{}) {
-	var again <-chan time.Time
-	for pause := Interval; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-stop:
-			return
-		case <-r.refresh:
-			_ = r.Fetch(ctx) // It has told of its error.
-			continue
-		case <-r.submitted:
-			if again != nil && r.refused() {
-				continue // More to push is no reason to expect another answer.
-			}
-		case <-again:
-		}
-		if r.Flush(ctx) == nil {
-			again, pause = nil, Interval
-		} else {
-			again, pause = time.After(pause), min(2*pause, time.Minute)
-		}
 	}
 }
 
@@ -261,5 +261,6 @@ func (r *Relay) push(ctx context.Context, build func(tip *source.Snapshot) ([]fo
 		r.move(tip)
 	}
 	r.note(ctx, &r.pushing, time.Now(), err)
+	r.tell(format.Progress{Kind: format.GitAnswered, Git: r.health()})
 	return err
 }

@@ -94,6 +94,7 @@ func (p *pass) run(ctx context.Context) (_ status.Facts, err error) {
 		if len(p.running) == 0 && !p.ridesOut(err) && (err == nil || len(p.ended) == 0 || stumbles > mostStumbles) {
 			break
 		}
+		p.report(err)
 		p.listen(ctx)
 		p.wait(ctx, poll.C)
 	}

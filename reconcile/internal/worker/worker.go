@@ -31,8 +31,10 @@ type Shared struct {
 	// Allowed are the beginnings of the commands that drivers may run.
 	Allowed []string
 	// Chosen reports whether a cluster's labels make it this reconciler's.
-	Chosen func(format.Cluster) bool
-	Tell   func(format.Progress)
+	Chosen   func(format.Cluster) bool
+	Progress func(format.Progress)
+	// Heralds writes the Kubernetes Events.
+	Heralds *Heralds
 
 	mu     sync.Mutex
 	latest *survey.Roster
@@ -44,6 +46,9 @@ type Worker struct {
 	name  string
 	ticks chan struct{}
 
+	ticking sync.Mutex // so that no tick is lost to a retirement
+	retired bool
+
 	conn      *clusters.Cluster
 	context   string // the kubeconfig context of conn
 	vouched   string // the journal's commit, once it is known not to be ahead of ours
@@ -53,6 +58,9 @@ type Worker struct {
 	lastWord  string
 	waiting   waiting
 	wake      time.Time // when a wait or a soak ends
+
+	told   *format.Status // at the end of the last pass whose outcome counts
+	herald herald
 
 	serving  bool // so that it listens between passes too
 	listener listener
@@ -71,18 +79,31 @@ func New(shared *Shared, name string) *Worker {
 	return &Worker{Shared: shared, name: name, ticks: make(chan struct{}, 1), backoffs: map[format.Subject]backoff{}}
 }
 
-// Tick asks [Worker.Serve] for a pass, or a pass under way to look again.
-func (w *Worker) Tick() {
+// Tick asks [Worker.Serve] for a pass, or a pass under way to look again. It
+// reports whether the worker still serves.
+func (w *Worker) Tick() bool {
+	w.ticking.Lock()
+	defer w.ticking.Unlock()
 	select {
 	case w.ticks <- struct{}{}:
 	default:
 	}
+	return !w.retired
+}
+
+// retire reports whether it could, which is unless a tick has come meanwhile.
+func (w *Worker) retire() bool {
+	w.ticking.Lock()
+	defer w.ticking.Unlock()
+	w.retired = len(w.ticks) == 0
+	return w.retired
 }
 
 // Serve makes a pass for each tick, for each pause, resume and retry, and whenever
-// a wait may be over, until ctx ends.
+// a wait may be over, until ctx ends or the cluster is no longer managed.
 func (w *Worker) Serve(ctx context.Context) {
 	w.serving = true
+	w.reportLastKnown() // so that a first pass that never ends is missed
 	for w.rest(ctx) {
 		s, err := w.Pass(ctx)
 		if ctx.Err() != nil {
@@ -101,6 +122,9 @@ func (w *Worker) Serve(ctx context.Context) {
 			} else {
 				w.say(format.WholeCluster, format.Notice, word)
 			}
+		}
+		if errors.Is(err, ErrUnmanaged) && w.retire() {
+			return
 		}
 		if !w.awaySince.IsZero() && time.Since(w.awaySince) < 2*w.Patience {
 			w.wake = time.Now().Add(w.Patience / 4) // so that it is recorded on time, whatever the schedule
@@ -149,6 +173,10 @@ var (
 func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
 	for {
 		w.waiting, w.wake = waiting{}, time.Time{}
+		if w.told == nil {
+			recorded, _ := w.Git.Tip().Status(w.name)
+			w.told = &recorded
+		}
 		p := newPass(w)
 		facts, err := p.run(ctx)
 		if w.serving && !errors.Is(err, ErrUnmanaged) {
@@ -157,7 +185,8 @@ func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
 			w.deafen()
 		}
 		// The holder of the Lease speaks for the cluster.
-		if err == nil && w.lasting(facts) && !p.locked {
+		speaks := err == nil && w.lasting(facts) && !p.locked
+		if speaks {
 			w.Git.Submit(facts)
 		}
 		if errors.Is(err, ErrUnmanaged) || len(facts.Trouble) > 0 {
@@ -168,12 +197,21 @@ func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
 			continue
 		}
 		previous, _ := w.Git.Tip().Status(w.name)
-		if errors.Is(err, errMidHop) {
+		switch {
+		case errors.Is(err, errMidHop):
 			return previous, nil
-		} else if err != nil {
+		case errors.Is(err, ErrUnmanaged):
+			w.told = nil
+			w.say(format.WholeCluster, format.Released, "")
+			return previous, err
+		case err != nil:
 			return previous, err
 		}
 		s := status.Compose(previous, facts)
+		w.Tell(format.Progress{Cluster: w.name, Kind: format.Looked, Look: &format.Look{Cluster: p.cluster, Status: s, At: facts.Now, Final: true}})
+		if speaks {
+			w.reportTurn(s, facts)
+		}
 		if len(facts.Trouble) == 0 {
 			w.wake = format.Sooner(p.plan.Wake, status.SoakEnds(p.cluster, s, facts.Looked))
 		}

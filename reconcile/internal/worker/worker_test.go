@@ -47,7 +47,7 @@ func unreachable(t *testing.T, patience time.Duration) (*Worker, func() string) 
 	unheard := func(format.Progress) {}
 	shared := &Shared{
 		Git: relay.New(repo, time.Minute, unheard), Kubeconfig: kubeconfig, Patience: patience,
-		Chosen: func(format.Cluster) bool { return true }, Tell: unheard,
+		Chosen: func(format.Cluster) bool { return true }, Progress: unheard,
 	}
 	must(t, shared.Git.Fetch(t.Context()))
 	return New(shared, "prod"), func() string {

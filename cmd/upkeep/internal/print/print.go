@@ -94,6 +94,10 @@ func findings(w screen, indent string, style lipgloss.Style, all []format.Findin
 
 // Error prints each line of an error.
 func Error(out io.Writer, err error) {
+	if log, ok := out.(*Recorder); ok {
+		log.records.Error(strings.TrimSpace(err.Error()))
+		return
+	}
 	w := styled(out)
 	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
 		if line = format.OneLine(line); line != "" {

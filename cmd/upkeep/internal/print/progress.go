@@ -36,7 +36,7 @@ type task struct {
 	began, changed time.Time
 }
 
-// NewProgress starts printing to w, with times in the given layout.
+// NewProgress starts printing to w, with times in the given layout. To a [Recorder] it prints records.
 func NewProgress(w io.Writer, layout string) *Progress {
 	p := &Progress{raw: w, out: styled(w), layout: layout, stop: make(chan struct{})}
 	p.out.Forward = workflow.Inert(&p.pending)
@@ -71,12 +71,8 @@ func (p *Progress) Show(news format.Progress) {
 		}
 	case format.Idle:
 		p.work = slices.DeleteFunc(p.work, same)
-	case format.Happened:
-		p.line(news.Cluster, event(news.Event))
-	case format.Notice:
-		p.line(news.Cluster, as(plain, news.Text))
-	case format.Warning:
-		p.line(news.Cluster, as(uneasy, news.Text))
+	case format.Happened, format.Notice, format.Warning:
+		p.line(news)
 	}
 	if p.pending.Len() > 0 {
 		p.refresh()
@@ -111,9 +107,20 @@ func event(e format.Event) string {
 }
 
 // line adds a line that stays.
-func (p *Progress) line(cluster, text string) {
-	if cluster != "" {
-		text = as(strong, cluster) + ": " + text
+func (p *Progress) line(news format.Progress) {
+	if log, ok := p.raw.(*Recorder); ok {
+		log.tell(news)
+		return
+	}
+	text := as(plain, news.Text)
+	switch news.Kind {
+	case format.Happened:
+		text = event(news.Event)
+	case format.Warning:
+		text = as(uneasy, news.Text)
+	}
+	if news.Cluster != "" {
+		text = as(strong, news.Cluster) + ": " + text
 	}
 	p.out.say(faint.Render(time.Now().Format(p.layout))+" ", text)
 }
@@ -136,7 +143,7 @@ func (p *Progress) refresh() {
 		for _, t := range p.work {
 			if t.printed != t.text && time.Since(t.changed) > time.Second {
 				t.printed = t.text
-				p.line(t.cluster, as(plain, t.text))
+				p.line(format.Progress{Cluster: t.cluster, Subject: t.subject, Kind: format.Working, Text: t.text})
 			}
 		}
 	}

@@ -1,4 +1,5 @@
-// Package web serves the read-only page, and the JSON that it is drawn from.
+// Package web serves the read-only page, the JSON that it is drawn from, and
+// the loop's probes, metrics and push webhook.
 //
 // Start at [Listen] and routes.go. fleet.go, cluster.go and timeline.go turn a
 // [reconcile.Overview] into one document each. The folder page holds what the
@@ -15,6 +16,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,11 +28,22 @@ type Server struct {
 	listener net.Listener
 	http     http.Server
 	host     string
+	page     atomic.Pointer[http.Handler] // nil until Show
 }
 
-// Listen takes a port, as PORT, :PORT or HOST:PORT. Without a host it is
-// loopback's, since the page asks nobody who they are.
-func Listen(address string) (*Server, error) {
+// A Loop is what a reconciler serves beside the page.
+type Loop struct {
+	// Stopping is closed when it begins to stop.
+	Stopping <-chan struct{}
+	Metrics  http.Handler
+	// Webhook may be nil.
+	Webhook http.Handler
+}
+
+// Listen takes a port, as PORT, :PORT or HOST:PORT, and answers on it in the
+// background. Without a host it is loopback's, since the page asks nobody who
+// they are. The loop may be nil.
+func Listen(address string, loop *Loop) (*Server, error) {
 	full := address
 	if !strings.Contains(address, ":") {
 		full = ":" + address
@@ -46,8 +59,55 @@ func Listen(address string) (*Server, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%w; give an address of this machine, and a port that you may use", err)
 	}
+	s.http.Handler = s.handler(loop)
+	s.http.ReadHeaderTimeout, s.http.ReadTimeout = 10*time.Second, 30*time.Second
+	s.http.WriteTimeout, s.http.IdleTimeout = 2*time.Minute, 2*time.Minute
+	s.http.MaxHeaderBytes = 64 << 10
+	go func() { _ = s.http.Serve(s.listener) }() // It rides out what it can, and otherwise ends at Close.
 	return s, nil
 }
+
+// handler asks for loopback's name only where an answer tells of the fleet.
+func (s *Server) handler(loop *Loop) http.Handler {
+	private := func(h http.Handler) http.Handler {
+		if s.address().IP.IsLoopback() {
+			return onlyFor(s.host, h)
+		}
+		return h
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/", private(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if page := s.page.Load(); page != nil {
+			(*page).ServeHTTP(w, r)
+		} else {
+			http.Error(w, unread, http.StatusServiceUnavailable)
+		}
+	})))
+	if loop == nil {
+		return mux
+	}
+	// A restart would bring back neither Git nor a cluster.
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		select {
+		case <-loop.Stopping:
+			http.Error(w, "upkeep is stopping", http.StatusServiceUnavailable)
+		default:
+			if s.page.Load() == nil {
+				http.Error(w, unread, http.StatusServiceUnavailable)
+			} else {
+				fmt.Fprintln(w, "ok")
+			}
+		}
+	})
+	mux.Handle("GET /metrics", private(loop.Metrics))
+	if loop.Webhook != nil {
+		mux.Handle("POST /webhook", loop.Webhook)
+	}
+	return mux
+}
+
+const unread = "upkeep has not read the repository yet; its log says why"
 
 func (s *Server) address() *net.TCPAddr { return s.listener.Addr().(*net.TCPAddr) }
 
@@ -56,16 +116,10 @@ func (s *Server) URL() string {
 	return "http://" + net.JoinHostPort(s.host, strconv.Itoa(s.address().Port)) + "/"
 }
 
-// Show starts to answer, in the background.
+// Show starts to serve the page, and makes the server ready.
 func (s *Server) Show(watch *reconcile.Watch) {
-	s.http.Handler = routes(watch)
-	if s.address().IP.IsLoopback() {
-		s.http.Handler = onlyFor(s.host, s.http.Handler)
-	}
-	s.http.ReadHeaderTimeout, s.http.ReadTimeout = 10*time.Second, 30*time.Second
-	s.http.WriteTimeout, s.http.IdleTimeout = 2*time.Minute, 2*time.Minute
-	s.http.MaxHeaderBytes = 64 << 10
-	go func() { _ = s.http.Serve(s.listener) }() // It rides out what it can, and otherwise ends at Close.
+	page := routes(watch)
+	s.page.Store(&page)
 }
 
 // Close gives the requests in hand a moment, and frees the port.
