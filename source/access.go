@@ -13,7 +13,7 @@ var ErrAway = remote.ErrAway
 // Tests lower these.
 var (
 	patience          = 30 * time.Second // how long a server may be silent
-	maxDownload int64 = 1 << 30
+	maxDownload int64 = 512 << 20
 )
 
 // Access says how to authenticate to a Git server, and how to recognise it.

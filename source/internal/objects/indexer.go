@@ -92,9 +92,6 @@ func (x *indexer) scan(ctx context.Context) (whole []entry, checksum ID, err err
 	if err != nil {
 		return nil, checksum, err
 	}
-	if count > maxObjects {
-		return nil, checksum, errObjects
-	}
 	var inflated, resolved int64
 	for range count {
 		header, err := scanner.NextObjectHeader()

@@ -1,9 +1,13 @@
 package objects
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
+
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
 // ErrTooLarge means that sound data is past a limit.
@@ -15,7 +19,7 @@ const (
 	maxLoaded   = 100 << 20 // one object in memory; GitHub takes no larger file
 	maxHeld     = 400 << 20 // all that is in memory to resolve one delta
 	maxObjects  = 3_000_000 // in a downloaded pack
-	maxInflated = 2 << 30   // its entries, as they are stored
+	maxInflated = 1 << 30   // its entries, as they are stored
 	maxResolved = 64 << 30  // what its deltas come to; each status commit repeats a whole folder's list
 )
 
@@ -26,6 +30,20 @@ var (
 	errInflated = fmt.Errorf("%w: it unpacks to over %d GiB", ErrTooLarge, maxInflated>>30)
 	errResolved = fmt.Errorf("%w: its deltas come to over %d GiB", ErrTooLarge, maxResolved>>30)
 )
+
+// CopyPack copies a pack that is still arriving. One with too many objects is
+// refused at its header.
+func CopyPack(w io.Writer, r io.Reader) error {
+	header := make([]byte, packHeaderSize)
+	if _, err := io.ReadFull(r, header); err != nil {
+		return err
+	}
+	if _, count, _ := packfile.NewScanner(bytes.NewReader(header)).Header(); count > maxObjects { // indexing reports a malformed one
+		return errObjects
+	}
+	_, err := io.Copy(w, io.MultiReader(bytes.NewReader(header), r))
+	return err
+}
 
 // resultSize returns the size of what a delta makes, given its first bytes, or errLoaded.
 func resultSize(delta []byte) (int64, error) {

@@ -51,7 +51,6 @@ func TestASmallPackThatStandsForTooMuchIsRefusedUnopened(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, pack := range map[error][]byte{
-		errObjects:  rawPack(maxObjects + 1),
 		errInflated: rawPack(2, whole(base), rawEntry(plumbing.BlobObject, maxInflated-block, nil, nil)),
 		errLoaded:   rawPack(2, whole(base), zerosDelta(base, maxLoaded/block, 1)),
 		errResolved: rawPack(701, whole(base), bytes.Repeat(zerosDelta(base, maxLoaded/block-1, 1), 700)),

@@ -22,8 +22,8 @@ import (
 
 const (
 	heads = "refs/heads/"
-	// maxRefs bounds the list of refs, in bytes. It has room for two million.
-	maxRefs = 128 << 20
+	// maxRefs bounds the list of refs, in bytes. It has room for a million.
+	maxRefs = 64 << 20
 )
 
 // A server speaks Git's protocol about one branch.
@@ -158,11 +158,13 @@ func (o *offer) download(w io.Writer, have ...objects.ID) error {
 	limited := &io.LimitedReader{R: answer, N: o.server.options.MaxDownload}
 	response := packp.NewUploadPackResponse(request)
 	if err = response.Decode(io.NopCloser(limited)); err == nil {
-		_, err = io.Copy(w, demultiplex(response, request.Capabilities, nil))
+		err = objects.CopyPack(w, demultiplex(response, request.Capabilities, nil))
 	}
 	switch _, onDisk := errors.AsType[*fs.PathError](err); {
 	case onDisk:
 		return cacheError(err)
+	case errors.Is(err, objects.ErrTooLarge):
+		return err
 	case limited.N == 0:
 		return fmt.Errorf("%w: its download is over %d MiB", objects.ErrTooLarge, o.server.options.MaxDownload>>20)
 	case err != nil:
