@@ -238,7 +238,7 @@ func TestHTTPSThroughAProxy(t *testing.T) {
 	h.behindProxy(t, "hunter1")
 	err := fetchError(t, h.options)
 	wantWords(t, err, "through the proxy: 407 Proxy Authentication Required", "HTTPS_PROXY")
-	wantSame(t, "away", errors.Is(err, ErrAway), true)
+	wantSame(t, "away", errors.Is(err, ErrAway), false)
 	wantNoSecret(t, err)
 }
 

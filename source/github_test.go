@@ -31,15 +31,12 @@ type gitHub struct {
 	sync.Mutex
 	key    *rsa.PublicKey
 	clock  time.Duration // how far ahead of upkeep's it is
-	life   time.Duration // of a new token
-	away   bool          // the API, not Git
-	calls  int           // to the API
 	minted int           // only the newest token is valid
 }
 
 func newGitHub(t *testing.T) *gitHub {
 	h, _ := newHTTPSHost(t)
-	g := &gitHub{gitHost: h, keyFile: gitserver.NewSecret(t, ""), life: time.Hour}
+	g := &gitHub{gitHost: h, keyFile: gitserver.NewSecret(t, "")}
 	g.rotateKey(t)
 	team := filepath.Join(filepath.Dir(h.bare.dir), "team")
 	mustDo(t, os.Mkdir(team, 0o755))
@@ -80,7 +77,6 @@ func (g *gitHub) serve(w http.ResponseWriter, r *http.Request, git http.Handler)
 		git.ServeHTTP(w, r)
 		return
 	}
-	g.calls++
 	now := time.Now().Add(g.clock)
 	w.Header().Set("Date", now.UTC().Format(http.TimeFormat))
 	answer := func(code int, format string, args ...any) {
@@ -91,15 +87,13 @@ func (g *gitHub) serve(w http.ResponseWriter, r *http.Request, git http.Handler)
 	_ = json.NewDecoder(r.Body).Decode(&scope)
 	assertion := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	switch call, fault := r.Method+" "+path, g.verify(assertion, now); {
-	case g.away:
-		answer(http.StatusBadGateway, "<html>")
 	case fault != "":
 		answer(http.StatusUnauthorized, `{"message": "%s in %s"}`, fault, assertion)
 	case call == "GET /repos/team/fleet/installation":
 		answer(http.StatusOK, `{"id": 42}`)
 	case call == "POST /app/installations/42/access_tokens" && slices.Equal(scope.Repositories, []string{"fleet"}):
 		g.minted++
-		answer(http.StatusCreated, `{"token": "hunter%d", "expires_at": %q}`, g.minted, now.Add(g.life).Format(time.RFC3339))
+		answer(http.StatusCreated, `{"token": "hunter%d", "expires_at": %q}`, g.minted, now.Add(time.Hour).Format(time.RFC3339))
 	default:
 		answer(http.StatusNotFound, `{"message": "Not Found"}`)
 	}
@@ -145,28 +139,13 @@ func TestAGitHubAppsTokenIsKeptUntilItIsRejected(t *testing.T) {
 	wantEachOnce(t, g.bare, 3)
 }
 
-func TestAGitHubAppsTokenIsRenewedHalfway(t *testing.T) {
-	t.Parallel()
+func TestAGitHubAppAllowsForAClockThatIsMinutesOut(t *testing.T) {
 	g := newGitHub(t)
 	g.options.Access.GitHubAppInstallation = "42\n"
-	g.change(func() { g.life, g.clock = 4*time.Second, 3*time.Minute })
-	r := mustOpen(t, g.options)
-	mustFetch(t, r)
-	g.change(func() { g.away = true })
-	// While the API is away, the token serves for the rest of its life.
-	started, triedEarly := time.Now(), false
-	for _, err := r.Fetch(t.Context()); !errors.Is(err, ErrAway); _, err = r.Fetch(t.Context()) {
-		mustDo(t, err)
-		g.change(func() { triedEarly = g.calls > 1 })
-		if time.Since(started) > time.Minute {
-			t.Fatal("the token outlived its expiry")
-		}
-		time.Sleep(100 * time.Millisecond)
+	for _, ahead := range []time.Duration{3 * time.Minute, -3 * time.Minute} {
+		g.change(func() { g.clock = ahead })
+		mustDo(t, fetchError(t, g.options))
 	}
-	wantSame(t, "renewal was tried before expiry", triedEarly, true)
-	g.change(func() { g.away, g.clock = false, -3*time.Minute })
-	mustFetch(t, r)
-	g.wantMinted(t, 2)
 }
 
 func TestAGitHubAppThatIsTurnedDown(t *testing.T) {

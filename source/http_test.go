@@ -131,6 +131,32 @@ func TestAServerThatSendsAThinPackUnasked(t *testing.T) {
 	wantSame(t, "requests (the refs and the thin pack, then the refs and a whole one)", h.server.Requests()-before, 4)
 }
 
+func TestATipThatIsWithdrawnDuringAFetch(t *testing.T) {
+	h := newHTTPHost(t)
+	start := h.bare.head()
+	h.merge("Bump", "clusters/prod.yaml", "v2")
+	h.server.Intercept(func(w http.ResponseWriter, r *http.Request, git http.Handler) {
+		if r.Method == http.MethodPost {
+			_ = h.bare.command("update-ref", "HEAD", start).Run() // the tip shows whether it worked
+		}
+		git.ServeHTTP(w, r)
+	})
+	wantSame(t, "tip", mustFetch(t, mustOpen(t, h.options)).Commit(), start)
+
+	// A server that keeps to its tip is not asked for it again.
+	h.server.Intercept(func(w http.ResponseWriter, r *http.Request, git http.Handler) {
+		if r.Method == http.MethodGet {
+			git.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
+		fmt.Fprint(w, "0013ERR not our ref")
+	})
+	before := h.server.Requests()
+	wantWords(t, fetchError(t, Options{Location: h.options.Location}), "unexpected answer from "+h.options.Location+": not our ref;")
+	wantSame(t, "requests (the refs twice, the pack once)", h.server.Requests()-before, 3)
+}
+
 func shortenPatience(t *testing.T, to time.Duration) {
 	usual := patience
 	patience = to

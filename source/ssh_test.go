@@ -171,6 +171,19 @@ func TestOneKnownHostKeyOfSeveralIsEnough(t *testing.T) {
 	wantWords(t, fetchError(t, h.options), "the host key has changed", fingerprint(t, keys[0]))
 }
 
+func TestAnSSHServerThatCannotBeUsedIsNotAway(t *testing.T) {
+	h := newSSHHost(t)
+	for setting, words := range map[string]string{
+		"Ciphers aes256-cbc":             "cipher algorithm in common",
+		"AuthenticationMethods password": "authentication failed",
+	} {
+		h.sshd.Configure(setting, h.sshd.HostKey)
+		err := fetchError(t, h.options)
+		wantWords(t, err, words)
+		wantSame(t, "away", errors.Is(err, ErrAway), false)
+	}
+}
+
 func TestSSHCertificates(t *testing.T) {
 	h := newSSHHost(t)
 	h.home.write("host.pub", h.sshd.HostKey.Public, "user", h.sshd.UserKey.Private, "user.pub", h.sshd.UserKey.Public)
@@ -285,6 +298,7 @@ func TestASilentSSHServerTimesOut(t *testing.T) {
 	wantWords(t, err, "timed out", "made no progress for 200ms")
 	wantSame(t, "away", errors.Is(err, ErrAway), true)
 	listener.Close()
+	shortenPatience(t, time.Minute)
 	wantWords(t, fetchError(t, silent), "cannot reach "+silent.Location+": connection refused")
 
 	// sshd's keepalives are no progress.

@@ -64,10 +64,32 @@ func (b *Branch) Close() { b.server.carrier.closeIdle() }
 
 // Fetch implements [branch.Branch]. If the tip is known, it takes one request.
 func (b *Branch) Fetch(ctx context.Context) (objects.ID, error) {
-	offer, err := b.server.offer(ctx)
-	if err != nil {
-		return objects.ID{}, err
+	const maxOffers = 3
+	var (
+		failed  objects.ID
+		failure error
+	)
+	// A force-push can withdraw a tip between its offer and the request for it.
+	for range maxOffers {
+		offer, err := b.server.offer(ctx)
+		if err != nil {
+			return objects.ID{}, err
+		}
+		if failure != nil && offer.tip == failed {
+			offer.end()
+			break
+		}
+		tip, err := b.take(ctx, offer)
+		if !errors.Is(err, errUnexpected) {
+			return tip, err
+		}
+		failed, failure = offer.tip, err
 	}
+	return objects.ID{}, failure
+}
+
+// take brings the copy to the offer's tip, and ends the offer.
+func (b *Branch) take(ctx context.Context, offer *offer) (_ objects.ID, err error) {
 	defer offer.end()
 	v := b.current.Load()
 	saved, ok := b.cache.load(ctx, v) // another process may have done the work

@@ -124,8 +124,10 @@ func unreachable(server string, s secrets, cause error) error {
 	return awayf("cannot reach %s: %s; check the address, the server and the network", server, s.quote(networkFault(cause)))
 }
 
+var errUnexpected = errors.New("unexpected answer")
+
 func unexpected(a Address, words string) error {
-	return fmt.Errorf("unexpected answer from %s: %s; check that git clone works with this address", a, words)
+	return fmt.Errorf("%w from %s: %s; check that git clone works with this address", errUnexpected, a, words)
 }
 
 // networkFault leaves out port numbers and name servers.

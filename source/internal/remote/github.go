@@ -25,6 +25,7 @@ type gitHubApp struct {
 	api               string
 	owner, repository string
 	network           *network
+	now               func() time.Time
 
 	mu            sync.Mutex
 	token         login
@@ -40,7 +41,7 @@ var (
 func newGitHubApp(address Address, a Access, n *network) (*gitHubApp, error) {
 	g := &gitHubApp{
 		id: strings.TrimSpace(a.GitHubAppID), installation: strings.TrimSpace(a.GitHubAppInstallation),
-		keyFile: file{"--github-app-key", a.GitHubAppKeyFile}, api: gitHubAPI(address.http), network: n,
+		keyFile: file{"--github-app-key", a.GitHubAppKeyFile}, api: gitHubAPI(address.http), network: n, now: time.Now,
 	}
 	path := gitHubPath.FindStringSubmatch(address.http.Path)
 	switch {
@@ -81,7 +82,7 @@ func (g *gitHubApp) key() (*rsa.PrivateKey, error) {
 func (g *gitHubApp) get(w *watchdog) (login, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	now := time.Now().Round(0) // the monotonic clock stops while a machine sleeps
+	now := g.now().Round(0) // the monotonic clock stops while a machine sleeps
 	if g.reused = true; now.Before(g.renew) {
 		return g.token, nil
 	}
@@ -172,7 +173,7 @@ func (g *gitHubApp) call(w *watchdog, assertion, method, path string, body []byt
 		return answer, nil
 	case code < http.StatusMultipleChoices:
 		return answer, cmp.Or(w.interrupted(hidden), fmt.Errorf("unexpected answer from %s: it is not GitHub's API; check that --repo is on GitHub", g.api))
-	case code >= http.StatusInternalServerError || code == http.StatusRequestTimeout || code == http.StatusTooManyRequests:
+	case busy(code) || response.Header.Get("Retry-After") != "" || response.Header.Get("X-RateLimit-Remaining") == "0": // a rate limit may be a 403
 		return answer, awayf("cannot reach %s: it answered %s; check the server", g.api, status)
 	case code < http.StatusBadRequest:
 		remedy = "if the repository has been renamed, give --repo its new URL"

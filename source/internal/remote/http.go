@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 
 	"github.com/upkeep-sh/upkeep/source/internal/branch"
@@ -161,7 +162,7 @@ func (c *httpConversation) check(response *http.Response, body io.Reader) error 
 		}
 	}
 	err := c.explainStatus(code, status)
-	if code == http.StatusRequestTimeout || code == http.StatusTooManyRequests {
+	if busy(code) {
 		return away{err}
 	}
 	return &denial{err, branch.Refusal{Cause: status, Final: code != http.StatusConflict}}
@@ -185,5 +186,8 @@ func (c *httpConversation) explainStatus(code int, status string) error {
 }
 
 func (c *httpConversation) explain(err error) error {
+	if line, ok := errors.AsType[*pktline.ErrorLine](err); ok {
+		err = line // go-git would blame multi_ack
+	}
 	return cmp.Or(c.watchdog.interrupted(c.secrets), unexpected(c.carrier.address, c.quote(err.Error())))
 }

@@ -94,6 +94,11 @@ func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, response *http.
 	return nil
 }
 
+// busy reports whether a status may pass by itself.
+func busy(code int) bool {
+	return code >= http.StatusInternalServerError || code == http.StatusRequestTimeout || code == http.StatusTooManyRequests
+}
+
 // do sends a request. Its error gives a cause and a remedy.
 func (n *network) do(w *watchdog, request *http.Request, s secrets, follow func(*http.Request, []*http.Request) error) (*http.Response, error) {
 	transport, err := n.transport()
@@ -109,9 +114,13 @@ func (n *network) do(w *watchdog, request *http.Request, s secrets, follow func(
 }
 
 func explainNetwork(server string, s secrets, err error) error {
-	_, refused := errors.AsType[tunnelRefusal](err)
+	status, refused := errors.AsType[tunnelRefusal](err)
 	if op, ok := errors.AsType[*net.OpError](err); refused || ok && op.Op == "proxyconnect" {
-		return awayf("cannot reach %s through the proxy: %s; check HTTPS_PROXY, HTTP_PROXY and NO_PROXY", server, s.quote(networkFault(err)))
+		err = fmt.Errorf("cannot reach %s through the proxy: %s; check HTTPS_PROXY, HTTP_PROXY and NO_PROXY", server, s.quote(networkFault(err)))
+		if refused && !busy(int(status)) {
+			return err
+		}
+		return away{err}
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("TLS failed: the certificate of %s is not trusted (%s); renew it, or give its authority's certificate with --git-ca-file", server, s.quote(certificateFault(untrusted.Err)))

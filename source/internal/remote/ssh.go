@@ -85,13 +85,14 @@ func (s *sshCarrier) dial(w *watchdog) (*ssh.Client, error) {
 		return nil, cmp.Or(w.interrupted(nil), unreachable(s.address.text, nil, err))
 	}
 	context.AfterFunc(w.ctx, func() { conn.Close() })
-	asked := false // the server is known, and wants a key
+	greeted := false
 	secured, channels, requests, err := ssh.NewClientConn(conn, target.hostPort(), &ssh.ClientConfig{
-		User: s.user, HostKeyCallback: hosts.check, HostKeyAlgorithms: hosts.algorithms(),
-		Auth: []ssh.AuthMethod{ssh.PublicKeysCallback(func() ([]ssh.Signer, error) {
-			asked = true
-			return keys.signers, nil
-		})},
+		User: s.user, Auth: []ssh.AuthMethod{ssh.PublicKeys(keys.signers...)},
+		HostKeyAlgorithms: hosts.algorithms(),
+		HostKeyCallback: func(hostPort string, remote net.Addr, key ssh.PublicKey) error {
+			greeted = true
+			return hosts.check(hostPort, remote, key)
+		},
 	})
 	if err == nil {
 		w.progress()
@@ -103,7 +104,10 @@ func (s *sshCarrier) dial(w *watchdog) (*ssh.Client, error) {
 	if untrusted, ok := errors.AsType[untrustedHost](err); ok {
 		return nil, untrusted
 	}
-	if _, lost := errors.AsType[*net.OpError](err); lost || !asked || errors.Is(err, io.EOF) {
+	if none, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		return nil, fmt.Errorf("%s and upkeep have no %s algorithm in common; enable a current one on the server, or use HTTPS", s.address, none.What)
+	}
+	if _, lost := errors.AsType[*net.OpError](err); lost || !greeted || errors.Is(err, io.EOF) {
 		return nil, unreachable(s.address.text, nil, err)
 	}
 	return nil, fmt.Errorf("authentication failed: %s %s", s.address, keys.rejection())
