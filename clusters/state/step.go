@@ -60,6 +60,9 @@ type Step struct {
 	Commit   string
 	Deadline time.Time
 	Resumed  bool
+	// Replaceable reports whether a new upkeep could carry on, were this one's pod
+	// evicted now. It would start without a cache, and the drain may have taken Git away.
+	Replaceable func() bool
 }
 
 // A Result is what came of a step, whether it succeeded or not.

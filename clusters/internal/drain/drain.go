@@ -19,6 +19,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
+	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -34,6 +35,8 @@ type Drain struct {
 	// Resumed keeps Self where it is: it may be the successor of a pod that has
 	// just evicted itself, and would do so for ever.
 	Resumed bool
+	// Replaceable is asked last, and keeps Self where it is if it says no.
+	Replaceable func() bool
 }
 
 var errNodeGone = errors.New("the node has gone")
@@ -75,7 +78,7 @@ func (d Drain) empty(ctx context.Context) error {
 		movable, err = fitsElsewhere(ctx, d.Client, self)
 		return err
 	})
-	if err != nil || !movable {
+	if err != nil || !movable || !d.Replaceable() {
 		return err
 	}
 	return d.evict(ctx, []corev1.Pod{*self})
@@ -129,7 +132,7 @@ func (d Drain) forbidden(pods []corev1.Pod) error {
 		if owner := metav1.GetControllerOf(&pod); owner == nil || owner.APIVersion == "apps/v1" && owner.Kind == "DaemonSet" {
 			unmanaged = append(unmanaged, nameOf(&pod).String())
 		}
-		if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }) {
+		if state.LosesData(&pod) {
 			scratch = append(scratch, nameOf(&pod).String())
 		}
 	}

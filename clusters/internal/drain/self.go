@@ -1,6 +1,7 @@
 package drain
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -22,18 +23,22 @@ import (
 var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 
 // Self names the pod that this process runs in, or nothing outside a cluster.
+// The variables are the better word: a hub has no service account's files, and a
+// pod's host name need not be its name.
 func Self() types.NamespacedName {
-	namespace, err := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-	if err != nil {
-		return types.NamespacedName{}
+	mounted, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+	host, _ := os.Hostname()
+	// With either part empty, it names no pod.
+	return types.NamespacedName{
+		Namespace: cmp.Or(os.Getenv(state.PodNamespaceVariable), strings.TrimSpace(string(mounted))),
+		Name:      cmp.Or(os.Getenv(state.PodNameVariable), host),
 	}
-	name, _ := os.Hostname() // No pod has an empty name.
-	return types.NamespacedName{Namespace: strings.TrimSpace(string(namespace)), Name: name}
 }
 
-// fitsElsewhere reports whether a pod would come back on another node.
+// fitsElsewhere reports whether a pod would come back on another node, at once.
+// A CronJob's would not, and the node would stay out until its next turn.
 func fitsElsewhere(ctx context.Context, client *kube.Client, pod *corev1.Pod) (bool, error) {
-	if metav1.GetControllerOf(pod) == nil {
+	if owner := metav1.GetControllerOf(pod); owner == nil || owner.Kind == "Job" {
 		return false, nil
 	}
 	nodes, err := observe.Nodes(ctx, client)

@@ -102,7 +102,7 @@ func (t *task) drain(ctx context.Context) error {
 	}
 	return drain.Drain{
 		Client: t.client, Node: t.Node, Policy: t.Work.Drain, Deadline: t.step.Deadline,
-		Report: t.report, Self: drain.Self(), Resumed: t.step.Resumed,
+		Report: t.report, Self: drain.Self(), Resumed: t.step.Resumed, Replaceable: t.step.Replaceable,
 	}.Do(ctx)
 }
 

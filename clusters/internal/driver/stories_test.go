@@ -90,6 +90,11 @@ func ownPodNeedsRoom(c cluster) {
 		c.Fatal("it was evicted with nowhere to go")
 	}
 	c.addNode("refuge", "upkeep")
+	d.Replaceable = func() bool { return false }
+	if c.must(d.Do(c.Context())); c.running("upkeep").UID != pod.UID {
+		c.Fatal("it was evicted although no successor could start")
+	}
+	d.Replaceable = func() bool { return true }
 	if c.must(d.Do(c.Context())); c.running("upkeep").Spec.NodeName != "refuge" {
 		c.Fatal("it has not moved")
 	}

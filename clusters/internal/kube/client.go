@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"sync"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
 )
 
 const (
@@ -104,13 +107,20 @@ func (c *Client) Address() string { return c.config.Host }
 
 func load(kubeconfig, context string) (*rest.Config, error) {
 	if context == "in-cluster" {
-		return rest.InClusterConfig()
+		config, err := rest.InClusterConfig()
+		if err != nil {
+			return nil, errors.New("this upkeep has no service account's token: it is a hub, or runs outside a pod")
+		}
+		return config, nil
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
 	file, err := rules.Load()
 	if err != nil {
 		return nil, err
+	}
+	if len(file.Contexts) == 0 && os.Getenv(state.PodNameVariable) != "" {
+		return nil, errors.New("this pod has no kubeconfig, and the context of its own cluster is in-cluster")
 	}
 	if file.Contexts[context] == nil {
 		return nil, fmt.Errorf("the kubeconfig has no context %q", context)

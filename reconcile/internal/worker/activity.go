@@ -64,6 +64,7 @@ func (p *pass) start(ctx context.Context, step state.Step) {
 	delete(p.promised, attemptAt(step))
 	label, conn := format.Move(step.Subject, step.From, step.To.Version), p.conn
 	p.launch(ctx, &activity{step: step}, func(ctx context.Context, a *activity) {
+		step.Replaceable = func() bool { return p.Git.Fetch(ctx) == nil }
 		a.result, a.err = conn.Do(ctx, step, func(doing string) { p.say(step.Subject, format.Working, label+": "+doing) })
 		p.say(step.Subject, format.Idle, "")
 	})

@@ -57,7 +57,7 @@ func Drain(pool format.Pool, nodes []state.Node, w *state.Workloads) (blockers, 
 			switch {
 			case !controlled && pool.Drain.UnmanagedPods == format.BlockPods:
 				o = obstacle{cause: "no controller would bring it back", remedy: "delete the pod, or set drain: {unmanagedPods: delete}"}
-			case pool.Drain.EmptyDir == format.BlockPods && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }):
+			case pool.Drain.EmptyDir == format.BlockPods && state.LosesData(pod):
 				o = obstacle{cause: "the data in its emptyDir would be lost", remedy: "delete the pod, or set drain: {emptyDir: delete}"}
 			case pod.Status.Phase == corev1.PodPending: // Budgets do not protect it.
 				continue

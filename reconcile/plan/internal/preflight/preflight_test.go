@@ -86,6 +86,8 @@ func TestDrain(t *testing.T) {
 	tight, scratch := budgets{budgetOf("b", 1, 1, "")}, pod("p", "a", replica, "volumes: [{name: tmp, emptyDir: {}}]")
 	pending := pod("p", "a", replica, "")
 	pending.Status.Phase = corev1.PodPending
+	own := *scratch.DeepCopy()
+	own.Namespace, own.Labels = state.Namespace, map[string]string{state.AppLabel: state.OwnApp}
 	elsewhere := budgetOf("b", 1, 1, "")
 	elsewhere.Namespace = "other"
 	for _, tt := range []struct {
@@ -100,6 +102,7 @@ func TestDrain(t *testing.T) {
 		{name: "one replica under minAvailable 1", pod: pod("p", "a", replica, ""), budgets: tight, blocker: strict},
 		{name: "a node that is not drained", pod: pod("p", "z", replica, ""), budgets: tight},
 		{name: "a budget of another namespace", pod: pod("p", "a", replica, ""), budgets: budgets{elsewhere}},
+		{name: "upkeep's own emptyDir is only a cache", pod: own, policy: format.Drain{EmptyDir: format.BlockPods}},
 		{name: "a pending pod has no protection", pod: pending, budgets: tight},
 		{name: "two budgets", pod: pod("p", "a", replica, ""), budgets: budgets{budgetOf("b", 1, 2, ""), budgetOf("c", 1, 2, "")},
 			blocker: cannot + "it is under two budgets, b and c, and Kubernetes refuses to evict such a pod"},
