@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -15,12 +16,14 @@ import (
 
 // A listener watches the journal for pause, resume and retry. It only makes them
 // prompt: what keeps a step from starting after a pause is the conditional write.
+// It also hears another upkeep begin work, for which this one then stands by.
 type listener struct {
 	conn *clusters.Cluster
 	stop context.CancelFunc
 
 	mu    sync.Mutex
 	heard string // the journal's version that last caused a tick
+	rival bool   // another upkeep had a step in hand
 }
 
 // listen watches the cluster that the worker is connected to, until [Worker.deafen].
@@ -40,6 +43,11 @@ func (w *Worker) listen(ctx context.Context) {
 			l.heard = j.Stored.ResourceVersion
 			w.Tick()
 		}
+		rival := slices.ContainsFunc(slices.Collect(maps.Values(j.InHand)), func(step state.InHand) bool { return step.By != w.Identity })
+		if rival && !l.rival {
+			w.Tick()
+		}
+		l.rival = rival
 	})
 }
 

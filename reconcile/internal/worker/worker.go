@@ -215,6 +215,9 @@ func (w *Worker) Pass(ctx context.Context) (format.Status, error) {
 		if len(facts.Trouble) == 0 {
 			w.wake = format.Sooner(p.plan.Wake, status.SoakEnds(p.cluster, s, facts.Looked))
 		}
+		if p.locked {
+			w.wake = time.Now() // A standby waits for the Lease again, whatever its schedule.
+		}
 		return s, nil
 	}
 }
