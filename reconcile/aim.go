@@ -68,7 +68,7 @@ func aim(ctx context.Context, o Options, in Intervention) ([]target, error) {
 			continue
 		}
 		// Pausing one cluster too many does no harm, but letting one go might.
-		if !selector.Empty() && len(t.Faults) > 0 && len(t.Labels) == 0 && in.Command != format.PauseCommand {
+		if !selector.Empty() && broken(t.Cluster) && len(t.Labels) == 0 && in.Command != format.PauseCommand {
 			t.err = errors.New("its labels cannot be read, so it is left as it is; name it without -l")
 		}
 		targets = append(targets, t)
@@ -94,6 +94,10 @@ func readOrRecall(ctx context.Context, o Options) (_ *source.Snapshot, stale boo
 	if ctx.Err() != nil {
 		err = fmt.Errorf("the repository has not answered within %s", patience)
 	}
+	// A checkout needs the server for its status branch alone.
+	if tree, missing := source.OpenWorkingTree(o.Source); missing == nil {
+		return tree.Snapshot, false, err
+	}
 	return cached, cached != nil, err
 }
 
@@ -102,7 +106,7 @@ func find(snapshot *source.Snapshot, name string) target {
 	cluster, _ := snapshot.Cluster(name)
 	recorded, _ := snapshot.Status(name)
 	t := target{Cluster: cluster, id: recorded.ID}
-	if len(cluster.Faults) == 0 {
+	if len(cluster.Faults) == 0 || !broken(cluster) && cluster.Context != "" {
 		return t
 	}
 	// An Invalid status names the commit at fault, and the files were good before that.

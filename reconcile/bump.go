@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"context"
 	"errors"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 
 // Bump edits versions in the files of the clusters that the options name or
 // select: in all of them or, with an error, in none. It commits nothing.
-func Bump(o Options, bumps []format.Bump) ([]format.Bumped, error) {
+func Bump(ctx context.Context, o Options, bumps []format.Bump) ([]format.Bumped, error) {
 	named := len(o.Clusters) > 0
 	if !named && strings.TrimSpace(o.Selector) == "" {
 		return nil, errors.New("name the clusters to bump, or choose them by label with -l")
@@ -21,6 +22,10 @@ func Bump(o Options, bumps []format.Bump) ([]format.Bumped, error) {
 	}
 	names, err := choose(tree.Snapshot, o)
 	if err != nil {
+		return nil, err
+	}
+	// A plan follows, and a status branch that is out of reach must not fail it after the edits.
+	if _, err := source.Read(ctx, o.Source); err != nil {
 		return nil, err
 	}
 	return tree.Bump(names, named, bumps)

@@ -51,7 +51,13 @@ func choose(snapshot *source.Snapshot, o Options) ([]string, error) {
 // selects matches a cluster's labels. A file too broken to have any may be
 // ours, and must not go unreported.
 func selects(selector labels.Selector, cluster format.Cluster) bool {
-	return selector.Matches(labels.Set(cluster.Labels)) || len(cluster.Faults) > 0 && len(cluster.Labels) == 0
+	return selector.Matches(labels.Set(cluster.Labels)) || broken(cluster) && len(cluster.Labels) == 0
+}
+
+// broken reports whether a cluster's files cannot be relied on. Under an unverified
+// commit they can, being the last that were verified.
+func broken(cluster format.Cluster) bool {
+	return len(cluster.Faults) > 0 && cluster.Faults[0].Reason != format.UnverifiedCommit
 }
 
 func unknown(what, name string, known []string) error {

@@ -22,7 +22,7 @@ func Log(ctx context.Context, o Options, q source.Query) (format.Trail, error) {
 			return format.Trail{}, err
 		}
 	}
-	trail, err := snapshot.Log(q)
+	trail, err := snapshot.WholeLog(ctx, o.Source, q)
 	if err != nil || len(trail.Entries) > 0 {
 		return trail, err
 	}

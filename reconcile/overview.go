@@ -91,7 +91,7 @@ func (w *Watch) overview(snapshot *source.Snapshot, earlier *Overview) *Overview
 	if f, _ := errors.AsType[format.Finding](earlier.Problem); f.Reason == format.SourceUnavailable {
 		earlier = &Overview{} // The repository may be back.
 	}
-	if snapshot.Commit() != "" && snapshot.Commit() == earlier.Commit {
+	if earlier.snapshot != nil && snapshot.Identity() != "" && snapshot.Identity() == earlier.snapshot.Identity() {
 		return earlier
 	}
 	v := &Overview{Commit: snapshot.Commit(), watch: w, snapshot: snapshot, settings: settingsDigest(snapshot)}
@@ -106,7 +106,8 @@ func (w *Watch) overview(snapshot *source.Snapshot, earlier *Overview) *Overview
 		names, v.Problem = choose(snapshot, w.options)
 	}
 	for _, name := range names {
-		m, was := &Member{file: digest(snapshot, path.Join(snapshot.Root(), "status", name+".yaml"))}, earlier.Member(name)
+		text, err := snapshot.StatusText(name)
+		m, was := &Member{file: fmt.Sprint(sha256.Sum256(text), err)}, earlier.Member(name)
 		if settled && was.file == m.file {
 			v.Members = append(v.Members, was)
 			continue

@@ -124,6 +124,15 @@ func (p preview) status(ctx context.Context, name string) (format.Status, error)
 	if p.tip == nil {
 		return recorded, err
 	}
+	if p.tip.StatusBranch() != "" { // It has moved on without either.
+		if p.overtaken(ctx, name) {
+			return p.tip.StatusAt(name, p.surveyor.Base)
+		}
+		if latest, missing := p.tip.Status(name); missing == nil {
+			return latest, nil
+		}
+		return recorded, err
+	}
 	forked, _ := p.surveyor.Base.Status(name)
 	if latest, missing := p.tip.Status(name); missing == nil && !reflect.DeepEqual(latest, forked) && latest.LastEvent >= recorded.LastEvent && !p.overtaken(ctx, name) {
 		return latest, nil

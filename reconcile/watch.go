@@ -55,22 +55,31 @@ func Follow(ctx context.Context, o Options) (*Watch, error) {
 			o.tell(format.Progress{Kind: format.Warning, Text: err.Error()})
 		}
 	}
-	workingTree := snapshot.Commit() == ""
-	w := newWatch(o, func(ctx context.Context) (*source.Snapshot, Staleness) {
-		if workingTree {
-			reread(ctx)
-		}
+	last := func() (*source.Snapshot, Staleness) {
 		mu.Lock()
 		defer mu.Unlock()
 		return snapshot, stale
+	}
+	w := newWatch(o, func(ctx context.Context) (*source.Snapshot, Staleness) {
+		switch s, stale := last(); {
+		case s.Commit() != "":
+		case s.StatusBranch() == "":
+			reread(ctx)
+		default:
+			fresh, _ := s.Reread(ctx, o.Source) // The next reread tells of a lasting error.
+			return cmp.Or(fresh, s), stale
+		}
+		return last()
 	})
 	go func() { // No reader waits for a server.
-		for !workingTree {
+		for {
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(refetch):
-				reread(ctx)
+				if s, _ := last(); s.Commit() != "" || s.StatusBranch() != "" {
+					reread(ctx)
+				}
 			}
 		}
 	}()

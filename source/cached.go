@@ -1,6 +1,10 @@
 package source
 
-import "github.com/upkeep-sh/upkeep/source/internal/remote"
+import (
+	"github.com/upkeep-sh/upkeep/source/internal/branch"
+	"github.com/upkeep-sh/upkeep/source/internal/objects"
+	"github.com/upkeep-sh/upkeep/source/internal/remote"
+)
 
 // Cached returns what was last fetched from a server into the state directory,
 // however long ago, or nil. It is for when [Read] has failed.
@@ -14,11 +18,13 @@ func Cached(o Options) *Snapshot {
 		return nil
 	}
 	defer r.Close()
-	if b, ok := r.branch.(*remote.Branch); ok {
-		if tip, ok := b.Known(); ok {
-			s, _ := r.advance(tip)
-			return s
+	s, _ := r.look(func(b branch.Branch) (objects.ID, error) {
+		if b, ok := b.(*remote.Branch); ok {
+			if tip, ok := b.Known(); ok {
+				return tip, nil
+			}
 		}
-	}
-	return nil
+		return objects.ID{}, branch.ErrNotFound
+	})
+	return s
 }

@@ -19,6 +19,9 @@ func (s *Snapshot) fleet() *fleet.Fleet {
 // Clusters returns the names of the fleet's clusters, in order. The error joins
 // the faults of upkeep.yaml, each a [format.Finding]; the names are good even then.
 func (s *Snapshot) Clusters() ([]string, error) {
+	if s.doubt != nil {
+		return s.doubtedClusters()
+	}
 	f := s.fleet()
 	if err := f.Lost(); err != nil {
 		return nil, unreadable(err)
@@ -31,8 +34,12 @@ func (s *Snapshot) Clusters() ([]string, error) {
 }
 
 // Cluster returns what a cluster should run, or false if it has no file. If the
-// repository itself cannot be read, the one fault is a SourceUnavailable.
+// repository itself cannot be read, the one fault is a SourceUnavailable, and if
+// the trusted keys do not vouch for the commit, an UnverifiedCommit.
 func (s *Snapshot) Cluster(name string) (format.Cluster, bool) {
+	if s.doubt != nil {
+		return s.doubtedCluster(name)
+	}
 	f := s.fleet()
 	cluster, exists := f.Cluster(name)
 	if err := f.Lost(); err != nil {

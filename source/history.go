@@ -11,12 +11,17 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
+	"github.com/upkeep-sh/upkeep/source/internal/branch"
 	"github.com/upkeep-sh/upkeep/source/internal/memo"
 	"github.com/upkeep-sh/upkeep/source/internal/objects"
 )
 
-// worthRemembering is the length of walk from which its answer goes into the memo.
-const worthRemembering = 16
+const (
+	// worthRemembering is the length of walk from which its answer goes into the memo.
+	worthRemembering = 16
+	// farthest bounds the searches that a fetch makes for something that may never have been.
+	farthest = 1000
+)
 
 // history is the commits around a snapshot.
 type history struct {
@@ -29,6 +34,8 @@ type walks struct {
 	memo *memo.Memo
 	// skipping lets many clusters that ask at once wait for one answer.
 	skipping sync.Mutex
+	// verifying means that there are trusted keys.
+	verifying bool
 }
 
 func (h history) commit(id objects.ID) (*object.Commit, error) { return objects.Commit(h.objects, id) }
@@ -155,16 +162,39 @@ type Change struct {
 	Author string // as "Name <email>"
 }
 
+func (s *Snapshot) change() Change {
+	return Change{Commit: s.Commit(), Author: fmt.Sprintf("%s <%s>", s.commit.Author.Name, s.commit.Author.Email)}
+}
+
+// parent returns the first parent, or nil where history ends.
+func (s *Snapshot) parent() (*Snapshot, error) {
+	if len(s.commit.ParentHashes) == 0 {
+		return nil, nil
+	}
+	parent, err := s.history.snapshot(s.commit.ParentHashes[0], s.root)
+	if errors.Is(err, objects.ErrMissing) {
+		return nil, nil
+	}
+	return parent, err
+}
+
+// byUpkeep goes by the author, which anyone can forge.
+func byUpkeep(c *object.Commit) bool { return c.Author.Email == branch.AuthorEmail }
+
 // LastChange returns the commit that last changed something. As git log does,
 // it steps back to the first parent in which the paths are the same (see
 // SamePaths), or for which same, if not nil, is true. The commit with no such
 // parent is the answer, so a merged pull request names its author's commit and
 // not the merge. In a shallow clone it may be the oldest commit there.
 //
-// Each run of status commits is walked once, and skipped from then on.
+// Each run of status commits is walked once, and skipped from then on. For an
+// unverified snapshot, the answer is the commit at fault.
 func (s *Snapshot) LastChange(paths []string, same func(older *Snapshot) bool) (Change, error) {
 	if s.commit == nil {
 		return Change{}, errors.New("a working tree has no history")
+	}
+	if d := s.doubt; d != nil {
+		return d.culprit, nil
 	}
 	for at := s; ; {
 		var err error
@@ -178,8 +208,7 @@ func (s *Snapshot) LastChange(paths []string, same func(older *Snapshot) bool) (
 			return Change{}, err
 		}
 		if parent == nil {
-			author := at.commit.Author
-			return Change{Commit: at.Commit(), Author: fmt.Sprintf("%s <%s>", author.Name, author.Email)}, nil
+			return at.change(), nil
 		}
 		at = parent
 	}
@@ -209,9 +238,15 @@ func (s *Snapshot) unchangedParent(paths []string, same func(*Snapshot) bool) (*
 
 // beforeStatusCommits follows first parents for as long as Content stays the same.
 func (s *Snapshot) beforeStatusCommits() (*Snapshot, error) {
+	return s.skip("the start", func(_, _ *object.Commit) bool { return true })
+}
+
+// skip follows first parents for as long as Content stays the same and the
+// commits are passable. The goal names that test in the memo.
+func (s *Snapshot) skip(goal string, passable func(c, parent *object.Commit) bool) (*Snapshot, error) {
 	s.history.skipping.Lock()
 	defer s.history.skipping.Unlock()
-	question := func(at *Snapshot) string { return "the start of " + at.Commit() + " without " + s.status }
+	question := func(at *Snapshot) string { return goal + " of " + at.Commit() + " without " + s.status }
 	at, steps := s, 0
 	for ; len(at.commit.ParentHashes) > 0; steps++ {
 		id, known := s.history.memo.Answer(question(at))
@@ -229,7 +264,7 @@ func (s *Snapshot) beforeStatusCommits() (*Snapshot, error) {
 		if err != nil {
 			return nil, err
 		}
-		if older.content != s.content {
+		if older.content != s.content || !known && !passable(at.commit, c) {
 			break
 		}
 		at = older

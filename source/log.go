@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"iter"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -30,34 +32,94 @@ type Query struct {
 	Limit   int
 }
 
-// Log returns the entries that were committed last, newest first. For a
-// working tree they are those of its HEAD.
+// Log returns the entries that were committed last, newest first: those of the
+// fleet's branch, or for a working tree of its HEAD, and those of the status
+// branch. It asks no server.
 func (s *Snapshot) Log(q Query) (format.Trail, error) {
+	return s.log(q, func(string) (*Snapshot, error) { return nil, nil })
+}
+
+// WholeLog is Log with the entries of earlier status branches, as far as the page
+// reaches back to them. The options are those that the snapshot was read with.
+func (s *Snapshot) WholeLog(ctx context.Context, o Options, q Query) (format.Trail, error) {
+	return s.log(q, func(name string) (*Snapshot, error) {
+		at, err := locate(o)
+		if err != nil {
+			return nil, err
+		}
+		if s.commit == nil {
+			if tip, err := s.knownBranch(at, name); tip != nil || err != nil {
+				return tip, err
+			}
+		}
+		return fetchBranch(ctx, at, o, name)
+	})
+}
+
+// passed is what a walk has met besides entries.
+type passed struct {
+	cutShort bool     // a commit whose parent is missing
+	branches []string // earlier status branches
+}
+
+func (s *Snapshot) log(q Query, find func(branch string) (*Snapshot, error)) (format.Trail, error) {
 	t := format.Trail{Entries: []format.Entry{}}
 	if s.history.objects == nil {
 		return t, errors.New("the audit trail is in Git, and this folder is not in a Git repository; give --repo a checkout or a URL")
 	}
-	if s.commit == nil {
-		if s = s.head(); s == nil {
-			return t, nil
+	const mostBranches = 20
+	lines, asked := s.lines(), map[string]bool{s.home.name: true, s.home.formerName: true}
+	lineOf := map[string]int{}
+	for i := 0; i < len(lines); i++ {
+		var met passed
+		found := 0
+		for e, err := range lines[i].entries(q, &met) {
+			if err != nil {
+				return t, fmt.Errorf("read the history: %w", err)
+			}
+			// One branch may have begun as a copy of another, or a push may have raced the switch.
+			event := fmt.Sprintln(e.Cluster, e.Number, e.Time.Unix(), e.Headline)
+			if first, seen := lineOf[event]; !seen || first == i {
+				lineOf[event], t.Entries = i, append(t.Entries, e)
+			}
+			if found++; q.Limit > 0 && found > q.Limit {
+				break
+			}
+		}
+		t.CutShort = t.CutShort || met.cutShort
+		for _, name := range met.branches {
+			if asked[name] || len(asked) > mostBranches {
+				continue
+			}
+			asked[name] = true
+			if tip, err := find(name); err != nil {
+				return t, fmt.Errorf("read the former status branch %s: %w", name, err)
+			} else if tip != nil {
+				lines = append(lines, tip)
+			}
 		}
 	}
-	for e, err := range s.entries(q, &t.CutShort) {
-		if err != nil {
-			return t, fmt.Errorf("read the history: %w", err)
-		}
-		if t.More = q.Limit > 0 && len(t.Entries) == q.Limit; t.More {
-			break
-		}
-		t.Entries = append(t.Entries, e)
+	if len(lines) > 1 {
+		slices.SortStableFunc(t.Entries, func(a, b format.Entry) int { return b.Committed.Compare(a.Committed) })
+	}
+	if t.More = q.Limit > 0 && len(t.Entries) > q.Limit; t.More {
+		t.Entries = t.Entries[:q.Limit]
 	}
 	slices.SortStableFunc(t.Entries, func(a, b format.Entry) int { return b.Time.Compare(a.Time) })
 	return t, nil
 }
 
+// lines returns the tips of the branches that may have upkeep's commits.
+func (s *Snapshot) lines() []*Snapshot {
+	if own := s.committed(); own != nil {
+		return append(s.home.tips(), own)
+	}
+	return s.home.tips()
+}
+
 // entries yields what the query chooses, without a limit and in the order of
-// git log. It sets cutShort if it meets a commit whose parent is missing.
-func (s *Snapshot) entries(q Query, cutShort *bool) iter.Seq2[format.Entry, error] {
+// git log.
+func (s *Snapshot) entries(q Query, met *passed) iter.Seq2[format.Entry, error] {
 	// Only upkeep's dates end the search: a person's may be anything.
 	tooOld := func(c *object.Commit) bool {
 		return c.Committer.Email == branch.AuthorEmail && c.Committer.When.Before(q.Since.Add(-clockSlack))
@@ -66,12 +128,15 @@ func (s *Snapshot) entries(q Query, cutShort *bool) iter.Seq2[format.Entry, erro
 		for c, err := range s.ancestry(tooOld) {
 			var e format.Entry
 			var chosen bool
-			if err == nil && c.Author.Email == branch.AuthorEmail && len(c.ParentHashes) <= 1 && q.mentioned(c.Message) {
+			if err == nil && byUpkeep(c.Commit) && len(c.ParentHashes) <= 1 && q.mentioned(c.Message) {
 				if e = entry(c.Commit); q.chooses(e) {
 					chosen, err = s.records(c, e.Cluster)
 				}
 			}
-			*cutShort = *cutShort || len(c.parents) < len(c.ParentHashes)
+			met.cutShort = met.cutShort || len(c.parents) < len(c.ParentHashes)
+			if name, ok := trail.FormerBranch(c.Message); ok && plumbing.NewBranchReferenceName(name).Validate() == nil {
+				met.branches = append(met.branches, name)
+			}
 			if (chosen || err != nil) && !yield(e, err) {
 				return
 			}
@@ -109,7 +174,7 @@ func (s *Snapshot) records(c visit, cluster string) (bool, error) {
 		return false, err
 	}
 	if len(c.parents) == 0 {
-		_, err := after.statusFile(cluster)
+		_, err := after.ownStatus(cluster)
 		return err == nil, nil
 	}
 	before, err := newSnapshot(s.history, c.parents[0], s.root)

@@ -60,9 +60,14 @@ func (s *Snapshot) Base(ctx context.Context, o Options, ref string) (fork, tip *
 		if id, err = at.repository.Resolve(ref); err == nil {
 			tip, err = s.history.snapshot(id, s.root)
 		}
+		if err == nil {
+			err = tip.settleInCheckout(ctx, at, o, s.home.fetched)
+		}
 	} else if tip, err = s.At(ref); err != nil {
 		o.Branch = ref
 		tip, err = Read(ctx, o)
+	} else {
+		tip.home = s.home
 	}
 	if err != nil {
 		return nil, nil, err

@@ -5,7 +5,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -16,16 +19,41 @@ import (
 	"github.com/upkeep-sh/upkeep/source/internal/objects"
 )
 
-// A Repository is one branch of the fleet's repository. Its methods may be
-// called from several goroutines.
+// A Repository is the fleet's branch, with the branch that its upkeep.yaml names
+// for status. Its methods may be called from several goroutines.
 type Repository struct {
-	branch branch.Branch
-	root   string
-	walks  walks
+	own   *line
+	root  string
+	trust Trust
+
+	openLine func(name string) (*line, error)
+	mu       sync.Mutex
+	others   map[string]*line // the status branches in use
 
 	tip     atomic.Pointer[Snapshot] // the newest known; nil before the first fetch
 	talking turn                     // held around a fetch or a send, so that tip never goes stale again
 	pushing turn                     // keeps this process from racing itself
+}
+
+// A line is a branch, and what is remembered of its history.
+type line struct {
+	branch branch.Branch
+	walks  walks
+}
+
+func (l *line) snapshot(id objects.ID, root string) (*Snapshot, error) {
+	return history{l.branch.Objects(), &l.walks}.snapshot(id, root)
+}
+
+// tip returns nil for a branch that does not exist.
+func (l *line) tip(root string, tipOf tipFunc) (*Snapshot, error) {
+	id, err := tipOf(l.branch)
+	if errors.Is(err, branch.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return l.snapshot(id, root)
 }
 
 // Open returns the repository whose commits the loop acts on. A checkout
@@ -41,10 +69,17 @@ func Open(o Options) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b, ok := r.branch.(*local.Branch); ok {
+	if _, err := o.Trust.signer(); err != nil {
+		return nil, err
+	}
+	if b, ok := r.own.branch.(*local.Branch); ok {
 		b.Repair(context.Background())
-		if _, err := r.Fetch(context.Background()); err != nil {
+		tip, err := r.Fetch(context.Background())
+		if err != nil {
 			return nil, err
+		}
+		if l := r.others[tip.home.name]; l != nil {
+			l.branch.(*local.Branch).Repair(context.Background())
 		}
 	}
 	return r, nil
@@ -58,76 +93,160 @@ func open(at location, o Options) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
+	r := &Repository{root: at.root, trust: o.Trust, others: map[string]*line{}, talking: newTurn(), pushing: newTurn()}
+	r.openLine = func(name string) (*line, error) { return openLine(at, o, name) }
+	if r.own, err = r.openLine(o.Branch); err != nil {
+		return nil, err
+	}
+	r.own.walks.verifying = o.Trust.TrustedKeys != ""
+	return r, nil
+}
+
+func openLine(at location, o Options, name string) (_ *line, err error) {
 	// state names a file or folder of the cache.
 	state := func(repository fmt.Stringer, suffix string) string {
 		if o.StateDir == "" {
 			return ""
 		}
-		key := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s", repository, o.Branch))
+		key := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s", repository, name))
 		return filepath.Join(o.StateDir, "git", fmt.Sprintf("%x%s", key[:12], suffix))
 	}
-	r := &Repository{root: at.root, talking: newTurn(), pushing: newTurn()}
+	l := &line{}
 	if at.address != nil {
-		r.branch, err = o.Access.open(*at.address, o.Branch, state(at.address, ""))
+		l.branch, err = o.Access.open(*at.address, name, state(at.address, ""))
 	} else {
-		r.branch, err = at.repository.Branch(o.Branch)
+		l.branch, err = at.repository.Branch(name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	r.walks.memo = memo.New(state(r.branch, ".history"))
-	return r, nil
+	l.walks.memo = memo.New(state(l.branch, ".history"))
+	return l, nil
+}
+
+// line returns a status branch, or for "" the fleet's own.
+func (r *Repository) line(name string) (*line, error) {
+	if name == "" {
+		return r.own, nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.others[name] == nil {
+		l, err := r.openLine(name)
+		if err != nil {
+			return nil, err
+		}
+		r.others[name] = l
+	}
+	return r.others[name], nil
+}
+
+// keepOnly closes the other status branches.
+func (r *Repository) keepOnly(names ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name, l := range r.others {
+		if !slices.Contains(names, name) {
+			l.branch.Close()
+			delete(r.others, name)
+		}
+	}
 }
 
 // Close lets go of connections. Snapshots stay readable, and their files are
 // closed once nothing refers to them.
 func (r *Repository) Close() error {
-	r.branch.Close()
+	r.own.branch.Close()
+	r.keepOnly()
 	return nil
 }
 
-// Fetch returns the branch's tip now, even if that is a step back.
+// Fetch returns the branch's tip now, even if that is a step back. It reads the
+// trusted keys afresh.
 func (r *Repository) Fetch(ctx context.Context) (*Snapshot, error) {
 	if err := r.talking.take(ctx); err != nil {
 		return nil, err
 	}
 	defer r.talking.release()
-	tip, err := r.branch.Fetch(ctx)
+	return r.look(func(b branch.Branch) (objects.ID, error) { return b.Fetch(ctx) })
+}
+
+// A tipFunc learns where a branch is.
+type tipFunc func(branch.Branch) (objects.ID, error)
+
+// look finds the newest tip. The fleet's branch is read after the status branch,
+// so that no status tells of a commit which the snapshot lacks.
+func (r *Repository) look(tipOf tipFunc) (*Snapshot, error) {
+	keys, err := r.trust.keys()
 	if err != nil {
 		return nil, err
 	}
-	return r.advance(tip)
+	answers := map[string]func() (*Snapshot, error){}
+	find := func(name string) (*Snapshot, error) {
+		if answers[name] == nil {
+			answers[name] = sync.OnceValues(func() (*Snapshot, error) { return r.statusTip(name, tipOf) })
+		}
+		return answers[name]()
+	}
+	if last := r.tip.Load(); last != nil && last.home.name != "" {
+		_, _ = find(last.home.name) // Its error counts only if it is still the one.
+	}
+	for {
+		asked := len(answers)
+		s, err := r.fleetTip(tipOf)
+		if err == nil {
+			err = s.verify(keys)
+		}
+		if err == nil {
+			err = s.settle(find)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(answers) == asked {
+			r.keepOnly(slices.Collect(maps.Keys(answers))...)
+			r.tip.Store(s)
+			return s, nil
+		}
+	}
 }
 
-// advance makes id the newest known tip.
-func (r *Repository) advance(id objects.ID) (*Snapshot, error) {
-	s, err := r.snapshot(id)
+func (r *Repository) fleetTip(tipOf tipFunc) (*Snapshot, error) {
+	id, err := tipOf(r.own.branch)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", r.branch, err)
+		return nil, err
 	}
-	if err := s.checkRoot(fmt.Sprintf("the newest commit of %s", r.branch)); err != nil {
+	s, err := r.own.snapshot(id, r.root)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", r.own.branch, err)
+	}
+	if err := s.checkRoot(fmt.Sprintf("the newest commit of %s", r.own.branch)); err != nil {
 		r.tip.Store(nil)
 		return nil, err
 	}
-	r.tip.Store(s)
 	return s, nil
 }
 
+func (r *Repository) statusTip(name string, tipOf tipFunc) (*Snapshot, error) {
+	l, err := r.line(name)
+	if err != nil {
+		return nil, err
+	}
+	return l.tip(r.root, tipOf)
+}
+
 // At returns an earlier commit, given its full hash, without asking the
-// server. The fleet's folder need not exist in it.
+// server. The fleet's folder need not exist in it. Its signature is not checked,
+// so act on it only if the hash comes from a cluster: anyone may have written a status file.
 func (r *Repository) At(commit string) (*Snapshot, error) {
 	if !plumbing.IsHash(commit) {
 		return nil, fmt.Errorf("no such commit: %q is not a full hash", commit)
 	}
-	s, err := r.snapshot(plumbing.NewHash(commit))
+	s, err := r.own.snapshot(plumbing.NewHash(commit), r.root)
 	if errors.Is(err, objects.ErrMissing) {
-		return nil, fmt.Errorf("no such commit: %s is not in the known history of %s; a force-push may have removed it", commit, r.branch)
+		return nil, fmt.Errorf("no such commit: %s is not in the known history of %s; a force-push may have removed it", commit, r.own.branch)
 	}
 	return s, err
-}
-
-func (r *Repository) snapshot(id objects.ID) (*Snapshot, error) {
-	return history{r.branch.Objects(), &r.walks}.snapshot(id, r.root)
 }
 
 // A turn is a mutex that a cancelled caller stops waiting for.

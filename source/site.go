@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"embed"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 	"github.com/upkeep-sh/upkeep/source/internal/files"
 	"github.com/upkeep-sh/upkeep/source/internal/fleet"
+	"github.com/upkeep-sh/upkeep/source/internal/memo"
 )
 
 // A Site is a working tree to add a cluster to. It need not exist yet.
@@ -65,6 +67,10 @@ func OpenSite(o Options) (*Site, error) {
 	if site.InGit {
 		origin, _ := at.repository.Origin() // It only decides what to advise.
 		site.HasOrigin = origin != ""
+		site.history = history{at.repository.Objects(), &walks{memo: memo.New("")}}
+		if err := site.settleInCheckout(context.Background(), at, o, nil); err != nil {
+			return nil, err
+		}
 	}
 	return site, nil
 }

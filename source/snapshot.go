@@ -29,11 +29,15 @@ type Snapshot struct {
 	// head gives a working tree's HEAD, or nil.
 	head func() *Snapshot
 
+	// home is where status is kept. An earlier commit has only its own status folder.
+	home home
+
 	// A working tree has none of these.
 	commit  *object.Commit
 	tree    *files.Tree
 	status  string // the status folder, with the symlinks of root followed
 	content objects.ID
+	doubt   *doubt // only of a tip
 }
 
 func newSnapshot(h history, c *object.Commit, root string) (*Snapshot, error) {
@@ -43,10 +47,39 @@ func newSnapshot(h history, c *object.Commit, root string) (*Snapshot, error) {
 		return nil, err
 	}
 	s := &Snapshot{files: tree, root: root, commit: c, tree: tree, status: statusFolder(realRoot), history: h}
+	if h.verifying {
+		s.files = tree.Without(s.status) // Nobody has to sign what is in it, so no manifest may come from it.
+	}
 	if s.content, err = tree.DigestWithout(s.status); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// clone returns a commit's snapshot again, to be given another home.
+func (s *Snapshot) clone() *Snapshot {
+	return &Snapshot{
+		files: s.files, root: s.root, loaded: s.fleet(), history: s.history, home: s.home,
+		commit: s.commit, tree: s.tree, status: s.status, content: s.content, doubt: s.doubt,
+	}
+}
+
+// id is zero for no snapshot.
+func (s *Snapshot) id() objects.ID {
+	if s == nil {
+		return objects.ID{}
+	}
+	return s.commit.Hash
+}
+
+// committed returns the snapshot itself or, for a working tree, its HEAD. That may be nil.
+func (s *Snapshot) committed() *Snapshot {
+	if s.commit == nil && s.head != nil {
+		return s.head()
+	} else if s.commit == nil {
+		return nil
+	}
+	return s
 }
 
 // checkRoot makes sure that a mistyped --path does not read as an empty fleet.
@@ -64,6 +97,7 @@ func (s *Snapshot) checkRoot(where string) error {
 // Files returns the whole repository, from its top. It implements
 // fs.ReadLinkFS, fs.ReadDirFS, fs.ReadFileFS and fs.StatFS. Symlinks are
 // followed unless they leave the repository, and reading a submodule fails.
+// With trusted keys, the status folder is left out.
 //
 // A commit's files also have the method
 //
@@ -83,11 +117,28 @@ func (s *Snapshot) Commit() string {
 	return s.commit.Hash.String()
 }
 
+// Identity changes with the commit, with the status branch, and with what the
+// trusted keys make of the commit. It is "" for a working tree.
+func (s *Snapshot) Identity() string {
+	if s.commit == nil {
+		return ""
+	}
+	identity := s.Commit() + " " + s.Content()
+	for _, other := range s.home.tips() {
+		identity += " " + other.Commit()
+	}
+	return identity
+}
+
 // Content returns a digest that is equal for two commits that differ only
-// inside the fleet's status folder, or "" for a working tree.
+// inside the fleet's status folder, unless the trusted keys judge them
+// differently. It is "" for a working tree.
 func (s *Snapshot) Content() string {
 	if s.commit == nil {
 		return ""
+	}
+	if d := s.doubt; d != nil {
+		return objects.Blob([]byte(s.content.String() + d.finding.Message)).ID().String()
 	}
 	return s.content.String()
 }

@@ -4,6 +4,7 @@
 // A [Snapshot] is the repository's files at one moment. Commands that need
 // only files get one from [Read]. The loop calls [Open], then
 // [Repository.Fetch] and [Repository.Push]. Package format parses the files.
+// home.go finds the branch that status is on, and verify.go judges signatures.
 //
 // Under internal, local and remote are the two places where a branch can be,
 // objects reads Git's files, and files shows a commit as an fs.FS.
@@ -32,14 +33,29 @@ type Options struct {
 
 // Read returns the files that a command which needs no commits should see: a
 // local folder's working tree, committed or not, or else the fetched tip, as
-// for a bare repository, a URL or a named Branch.
-func Read(ctx context.Context, o Options) (*Snapshot, error) {
+// for a bare repository, a URL or a named Branch. A checkout's status branch is
+// as of its last git fetch, and is fetched from origin if the checkout lacks it.
+func Read(ctx context.Context, o Options) (*Snapshot, error) { return read(ctx, o, nil) }
+
+// Reread is [Read] for a working tree, without asking origin again for a status branch.
+func (s *Snapshot) Reread(ctx context.Context, o Options) (*Snapshot, error) {
+	return read(ctx, o, s.home.fetched)
+}
+
+func read(ctx context.Context, o Options, fetched map[string]*Snapshot) (*Snapshot, error) {
 	at, err := locate(o)
 	if err != nil {
 		return nil, err
 	}
 	if at.workingTree != "" && o.Branch == "" {
-		return readWorkingTree(at, false)
+		s, err := readWorkingTree(at, false)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.settleInCheckout(ctx, at, o, fetched); err != nil {
+			return nil, err
+		}
+		return s, nil
 	}
 	r, err := open(at, o)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/source/format"
 	"github.com/upkeep-sh/upkeep/source/internal/files"
+	"github.com/upkeep-sh/upkeep/source/internal/strict"
 	"github.com/upkeep-sh/upkeep/source/internal/trail"
 )
 
@@ -22,21 +23,46 @@ var (
 	// ErrDamagedStatus is the ErrNoStatus of a file that cannot be read. The
 	// next pass writes it afresh.
 	ErrDamagedStatus = fmt.Errorf("%w can be read from it", ErrNoStatus)
+
+	errLargeStatus = errors.New("it is larger than 1 MiB")
 )
+
+const largestStatus = 1 << 20
 
 // Status reads a cluster's status file, in which any key may be missing. The
 // error is ErrNoStatus, or a [format.Finding] for a file that a newer upkeep
 // wrote and this one must leave alone, or else the repository cannot be read.
 func (s *Snapshot) Status(cluster string) (format.Status, error) {
+	data, err := s.StatusText(cluster)
+	return parseStatus(cluster, data, err)
+}
+
+// StatusAt returns the newest status of a cluster that tells of no change that
+// an earlier commit lacks.
+func (s *Snapshot) StatusAt(cluster string, then *Snapshot) (format.Status, error) {
+	for _, at := range s.home.tips() {
+		for ; at != nil; at = at.Before([]string{at.statusPath(cluster)}) {
+			status, err := at.Status(cluster)
+			if err == nil && then.Contains(status.Revision) {
+				return status, nil
+			}
+		}
+	}
+	return then.Status(cluster)
+}
+
+func parseStatus(cluster string, data []byte, err error) (format.Status, error) {
 	file, none := "status/"+cluster+".yaml", format.Status{Cluster: cluster}
-	data, err := s.statusFile(cluster)
-	if files.Lost(err) {
+	switch {
+	case files.Lost(err):
 		return none, fmt.Errorf("read %s: %w", file, err)
-	} else if err != nil {
+	case errors.Is(err, errLargeStatus):
+		return none, fmt.Errorf("%w: %w", ErrDamagedStatus, err)
+	case err != nil:
 		return none, ErrNoStatus
 	}
 	var status format.Status
-	err = yaml.Unmarshal(data, &status)
+	err = strict.UnmarshalPlain(data, &status)
 	switch {
 	case status.APIVersion != format.APIVersion && strings.HasPrefix(status.APIVersion, "upkeep/v"):
 		return none, format.Finding{
@@ -53,8 +79,20 @@ func (s *Snapshot) Status(cluster string) (format.Status, error) {
 	return status, nil
 }
 
-func (s *Snapshot) statusFile(cluster string) ([]byte, error) {
-	return fs.ReadFile(s.Files(), path.Join(s.Root(), "status", cluster+".yaml"))
+func (s *Snapshot) statusPath(cluster string) string {
+	return path.Join(statusFolder(s.root), cluster+".yaml")
+}
+
+// ownStatus reads a status file among the snapshot's own files.
+func (s *Snapshot) ownStatus(cluster string) ([]byte, error) {
+	all := s.files
+	if s.tree != nil {
+		all = s.tree // Files may leave the folder out.
+	}
+	if info, err := fs.Stat(all, s.statusPath(cluster)); err == nil && info.Size() > largestStatus {
+		return nil, errLargeStatus
+	}
+	return fs.ReadFile(all, s.statusPath(cluster))
 }
 
 // LastEvent returns the number of the cluster's newest event in Git: from its
@@ -63,19 +101,31 @@ func (s *Snapshot) LastEvent(cluster string) (int, error) {
 	var head struct {
 		LastEvent *uint32 `yaml:"lastEvent"`
 	}
-	if data, err := s.statusFile(cluster); err == nil && yaml.Unmarshal(data, &head) == nil && head.LastEvent != nil {
+	if data, err := s.StatusText(cluster); err == nil && strict.UnmarshalPlain(data, &head) == nil && head.LastEvent != nil {
 		return int(*head.LastEvent), nil
 	}
-	for e, err := range s.entries(Query{Clusters: []string{cluster}}, new(bool)) {
-		if err != nil || e.Number > 0 {
-			return e.Number, err
+	last := 0
+	for _, line := range s.lines() {
+		for e, err := range line.entries(Query{Clusters: []string{cluster}}, new(passed)) {
+			if err != nil {
+				return 0, err
+			}
+			if last = max(last, e.Number); e.Number > 0 {
+				break
+			}
+		}
+		// A file that was carried over has no trailers, and must not overtake the new one.
+		if line != s.keeper() {
+			data, _ := line.ownStatus(cluster)
+			last = max(last, eventNumber(data))
 		}
 	}
-	return 0, nil
+	return last, nil
 }
 
 // Record pushes one commit for each record that changes its status file, and
-// status/README.md with the last. Like [Repository.Push], it may call build on
+// status/README.md with the last. Before them goes one for any files that have to
+// be carried over from another branch. Like [Repository.Push], it may call build on
 // several tips. It returns the tip afterwards.
 func (r *Repository) Record(ctx context.Context, build func(tip *Snapshot) ([]format.Record, error)) (*Snapshot, error) {
 	return r.Push(ctx, func(tip *Snapshot) ([]Commit, error) {
@@ -92,12 +142,20 @@ func (r *Repository) Record(ctx context.Context, build func(tip *Snapshot) ([]fo
 				return nil, err
 			}
 			if _, follows := latest[name]; !follows {
-				if old, _ := tip.statusFile(name); bytes.Equal(old, data) {
+				if old, _ := tip.StatusText(name); bytes.Equal(old, data) {
 					continue
 				}
 			}
 			latest[name] = record.Status
 			commits = append(commits, Commit{trail.Message(name, record.Headline, record.Event), map[string][]byte{name + ".yaml": data}})
+		}
+		// At rest, the fleet's files are not all read again.
+		if len(commits) > 0 || tip.keeper() == nil || tip.home.former != nil {
+			carried, err := tip.carryOver()
+			if err != nil {
+				return nil, err
+			}
+			commits = append(carried, commits...)
 		}
 		if len(commits) > 0 {
 			commits[len(commits)-1].Files["README.md"] = tip.readme(latest)
@@ -106,17 +164,29 @@ func (r *Repository) Record(ctx context.Context, build func(tip *Snapshot) ([]fo
 	})
 }
 
+// marshal leaves findings out of a file that would be too large to read back,
+// and so be written afresh on every pass.
 func marshal(status format.Status) ([]byte, error) {
-	data := bytes.NewBufferString("# Written by upkeep; edits are overwritten.\n")
-	encoder := yaml.NewEncoder(data)
-	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(status), encoder.Close())
-	return data.Bytes(), err
+	for note := ""; ; note = "# Some findings are left out; upkeep plan --live lists them.\n" {
+		data := bytes.NewBufferString("# Written by upkeep; edits are overwritten.\n" + note)
+		encoder := yaml.NewEncoder(data)
+		encoder.SetIndent(2)
+		err := errors.Join(encoder.Encode(status), encoder.Close())
+		longer := &status.Warnings
+		if len(status.Failures) > len(status.Warnings) {
+			longer = &status.Failures
+		}
+		if err != nil || data.Len() <= largestStatus/2 || len(*longer) < 2 {
+			return data.Bytes(), err
+		}
+		*longer = (*longer)[:len(*longer)/2]
+	}
 }
 
 func (s *Snapshot) readme(latest map[string]format.Status) []byte {
 	var statuses []format.Status
-	for _, name := range s.fleet().Names() {
+	names, _ := s.Clusters() // They are good whatever the faults.
+	for _, name := range names {
 		status, ok := latest[name]
 		if !ok {
 			var err error

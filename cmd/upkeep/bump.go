@@ -33,7 +33,7 @@ is committed. If the plan is blocked, the exit code is 1 and the edits stay.`,
 			if err != nil {
 				return err
 			}
-			bumped, err := reconcile.Bump(a.on(clusters), bumps)
+			bumped, err := reconcile.Bump(cmd.Context(), a.on(clusters), bumps)
 			if err != nil {
 				return err
 			}

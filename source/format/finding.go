@@ -73,6 +73,8 @@ const (
 	DrainFailed   Reason = "DrainFailed"
 	DriverFailed  Reason = "DriverFailed"
 	Unreachable   Reason = "Unreachable"
+
+	UnverifiedCommit Reason = "UnverifiedCommit"
 )
 
 // Warnings: upkeep goes on.
@@ -111,7 +113,7 @@ var Acceptable = []Reason{
 // Phase is the phase of whatever has a failure or blocker for this reason.
 func (r Reason) Phase() Phase {
 	switch r {
-	case InvalidConfig:
+	case InvalidConfig, UnverifiedCommit:
 		return PhaseInvalid
 	case Unreachable:
 		return PhaseUnreachable

@@ -72,7 +72,7 @@ func (r *Relay) Moved() <-chan struct{} {
 }
 
 func (r *Relay) move(tip *source.Snapshot) {
-	if r.tip != nil && r.tip.Commit() != tip.Commit() {
+	if r.tip != nil && r.tip.Identity() != tip.Identity() {
 		close(r.moved)
 		r.moved = make(chan struct{})
 	}

@@ -37,6 +37,8 @@ jobs:
           echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
 
       - name: Check
+        env:
+          UPKEEP_GIT_TOKEN: ${{ github.token }} # to look for a statusBranch that the checkout lacks
         run: upkeep check --base "origin/$GITHUB_BASE_REF" --diff -o markdown >"$RUNNER_TEMP/plan.md"
 
       - name: Show the plan in the job summary

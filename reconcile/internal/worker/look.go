@@ -43,6 +43,15 @@ func (p *pass) look(ctx context.Context) error {
 		return p.look(ctx)
 	}
 	p.vouched = seen.Journal.Commit
+	if p.superseded && p.survey == nil {
+		// Anyone may have written the status file that led here. Only the journal says what was acted on.
+		then, cluster, ok := p.validAt(seen.Journal.Commit)
+		if !ok || cluster.Context != p.context {
+			p.finished = p.content
+			return p.look(ctx)
+		}
+		p.snapshot, p.cluster = then, cluster
+	}
 
 	recorded, err := tip.Status(p.name)
 	if err != nil && !errors.Is(err, source.ErrNoStatus) {
@@ -121,7 +130,12 @@ func (p *pass) midRollout(tip *source.Snapshot) (*source.Snapshot, format.Cluste
 	}) {
 		return nil, format.Cluster{}, false
 	}
-	then, err := p.Git.At(recorded.Revision)
+	return p.validAt(recorded.Revision)
+}
+
+// validAt returns the cluster as an earlier commit has it, if that is without faults.
+func (p *pass) validAt(commit string) (*source.Snapshot, format.Cluster, bool) {
+	then, err := p.Git.At(commit)
 	if err != nil {
 		return nil, format.Cluster{}, false
 	}

@@ -24,7 +24,7 @@ type waiting struct {
 func (s *Shared) roster(tip *source.Snapshot) *survey.Roster {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.latest == nil || s.latest.Snapshot.Commit() != tip.Commit() {
+	if s.latest == nil || s.latest.Snapshot.Identity() != tip.Identity() {
 		s.latest = survey.NewRoster(tip, tip.Status, s.latest)
 	}
 	return s.latest
@@ -36,7 +36,7 @@ func (w *Worker) Queued() bool { return len(w.waiting.queue) > 0 }
 // Stirred reports whether Git has news, from other clusters, for such a change.
 func (w *Worker) Stirred(ctx context.Context) bool {
 	last, tip := w.waiting, w.Git.Tip()
-	if !w.Queued() || tip.Commit() == last.tip.Commit() {
+	if !w.Queued() || tip.Identity() == last.tip.Identity() {
 		return false
 	}
 	if w.waiting.tip = tip; tip.Content() != last.tip.Content() {

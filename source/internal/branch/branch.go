@@ -36,7 +36,7 @@ type Branch interface {
 
 // An Update moves a branch forward.
 type Update struct {
-	Old, New objects.ID
+	Old, New objects.ID       // a zero Old creates the branch
 	Objects  []objects.Object // all that New needs and Old lacks
 	Folder   string           // holds every file that changed
 }
@@ -44,6 +44,8 @@ type Update struct {
 var (
 	// ErrMoved means that someone else pushed first.
 	ErrMoved = errors.New("the branch has moved")
+	// ErrNotFound marks the errors of [NotFound].
+	ErrNotFound = errors.New("no such branch")
 	// ErrStalled means that the other side, or a lock, was waited for in vain.
 	ErrStalled = errors.New("timed out")
 )
@@ -60,7 +62,7 @@ func (r *Refusal) Error() string { return r.Cause }
 // name. An empty name stands for a HEAD that names no branch.
 func NotFound(repository, name string, branches []string) error {
 	if len(branches) == 0 {
-		return fmt.Errorf("empty repository: %s has no commits; commit the fleet's files to it first", repository)
+		return emptyError(repository)
 	}
 	const shown = 20
 	branches = slices.Compact(slices.Sorted(slices.Values(branches)))
@@ -71,5 +73,14 @@ func NotFound(repository, name string, branches []string) error {
 	if name == "" {
 		cause = fmt.Sprintf("the HEAD of %s names no branch", repository)
 	}
-	return fmt.Errorf("no such branch: %s; choose one with --branch: %s", cause, strings.Join(branches, ", "))
+	return fmt.Errorf("%w: %s; choose one with --branch: %s", ErrNotFound, cause, strings.Join(branches, ", "))
 }
+
+// An emptyError names a repository that has no branch at all.
+type emptyError string
+
+func (e emptyError) Error() string {
+	return fmt.Sprintf("empty repository: %s has no commits; commit the fleet's files to it first", string(e))
+}
+
+func (emptyError) Unwrap() error { return ErrNotFound }

@@ -30,7 +30,7 @@ type resolution struct {
 
 // resolve takes a draft, if there is one, for the cluster's file, and lays more layers above that.
 func (f *Fleet) resolve(name string, draft *strict.Value, above ...strict.Value) resolution {
-	files, d := f.clusters[name], newDecoder()
+	files, d := f.clusters[name], new(strict.Decoder)
 	d.Faults = slices.Clone(f.faults)
 	top := strict.Position{File: files[0]}
 	checkName(d, top, "cluster", name)
@@ -91,7 +91,7 @@ func (f *Fleet) layers(own strict.Value) []strict.Value {
 	if len(f.settings.Groups) > 0 {
 		var labelled clusterFile
 		for _, layer := range append(slices.Clone(layers), own) {
-			strict.Decode(newDecoder(), layer, "", &labelled)
+			strict.Decode(new(strict.Decoder), layer, "", &labelled)
 		}
 		for _, group := range f.settings.Groups {
 			if group.Selector.Selector != nil && group.Selector.Matches(labels.Set(labelled.Labels)) {

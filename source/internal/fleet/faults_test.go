@@ -17,10 +17,7 @@ func lines(faults []format.Finding) string {
 }
 
 func TestEachFaultHasItsPlaceAndRemedy(t *testing.T) {
-	const (
-		runsWeb  = "components: {web: 1.0, db: 1.0}"
-		reserved = "; remove the key, so that nobody relies on it"
-	)
+	const runsWeb = "components: {web: 1.0, db: 1.0}"
 	tests := []struct {
 		files files
 		want  string
@@ -50,7 +47,9 @@ func TestEachFaultHasItsPlaceAndRemedy(t *testing.T) {
 		{files{prod: "{}", top: "waves:\n- name: a\n- name: a"}, `upkeep.yaml:3: there is a wave a already; rename or remove one of them`},
 		{files{prod: "{}", top: "waves: [{name: a, maxParallel: 0}]"}, `upkeep.yaml:1: no cluster of the wave could ever start; write 1 or more, or remove maxParallel for no limit`},
 		{files{prod: "accept: [{reason: OutsideWindow}]"}, `clusters/prod.yaml:1: this acceptance of OutsideWindow would never end; add version or until`},
-		{files{prod: "{}", top: "statusBranch: status"}, `upkeep.yaml:1: this version of upkeep cannot honour "statusBranch"` + reserved},
+		{files{prod: "{}", top: "statusBranch: upkeep status"}, `upkeep.yaml:1: statusBranch: "upkeep status" cannot be a branch's name; write one such as upkeep-status`},
+		{files{prod: "{}", top: "statusBranch: ../../HEAD"}, `upkeep.yaml:1: statusBranch: "../../HEAD" cannot be a branch's name; write one such as upkeep-status`},
+		{files{prod: "{}", top: "statusBranch: origin/status"}, `upkeep.yaml:1: statusBranch: "origin/status" cannot be a branch's name; write one such as upkeep-status`},
 
 		{files{prod: "components:\n  ../web: 1.0"},
 			`clusters/prod.yaml:2: "../web" cannot be a component's name; use up to 100 letters, digits and . _ -, starting with a letter or digit`},

@@ -2,8 +2,9 @@ package fleet
 
 import (
 	"fmt"
-	"reflect"
+	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -13,13 +14,14 @@ import (
 // fleetFile is upkeep.yaml. In every file's types, a key's doc tag is its
 // description in the JSON Schemas, which schema_test.go writes.
 type fleetFile struct {
-	APIVersion string                    `yaml:"apiVersion" doc:"The format of this file. Optional."`
-	Paused     bool                      `yaml:"paused" doc:"Stops the whole fleet. No cluster overrides it."`
-	Releases   []format.Release          `yaml:"releases" doc:"The versions of Kubernetes to stop at on the way. One without a patch lets the provider pick it."`
-	Channels   map[string]format.Version `yaml:"channels" doc:"Names for versions of Kubernetes, which a cluster's kubernetes may use."`
-	Waves      []format.Wave             `yaml:"waves" doc:"The order in which clusters take a change. A cluster with no wave goes last."`
-	Defaults   strict.Layers             `yaml:"defaults" doc:"Keys for every cluster, which groups and then its own file override."`
-	Groups     []group                   `yaml:"groups" doc:"More defaults, laid in order over the clusters whose labels match."`
+	APIVersion   string                    `yaml:"apiVersion" doc:"The format of this file. Optional."`
+	Paused       bool                      `yaml:"paused" doc:"Stops the whole fleet. No cluster overrides it."`
+	StatusBranch branchName                `yaml:"statusBranch" doc:"The branch that upkeep commits status to, for when the fleet's own is protected. Default: the same branch."`
+	Releases     []format.Release          `yaml:"releases" doc:"The versions of Kubernetes to stop at on the way. One without a patch lets the provider pick it."`
+	Channels     map[string]format.Version `yaml:"channels" doc:"Names for versions of Kubernetes, which a cluster's kubernetes may use."`
+	Waves        []format.Wave             `yaml:"waves" doc:"The order in which clusters take a change. A cluster with no wave goes last."`
+	Defaults     strict.Layers             `yaml:"defaults" doc:"Keys for every cluster, which groups and then its own file override."`
+	Groups       []group                   `yaml:"groups" doc:"More defaults, laid in order over the clusters whose labels match."`
 }
 
 type group struct {
@@ -53,12 +55,17 @@ type componentFile struct {
 	Settings   format.Settings `yaml:",inline"`
 }
 
-// newDecoder refuses the reserved keys: a window or a hold that was accepted
-// and then ignored would be worse than an error.
-func newDecoder() *strict.Decoder {
-	return &strict.Decoder{Unsupported: map[reflect.Type][]string{
-		reflect.TypeFor[fleetFile](): {"statusBranch"},
-	}}
+// branchName is the name of a Git branch.
+type branchName string
+
+func (b *branchName) UnmarshalText(text []byte) error {
+	// Git would take the last two kinds, and ever after find them ambiguous.
+	name := string(text)
+	if plumbing.NewBranchReferenceName(name).Validate() != nil || len(name) > 200 || name == "HEAD" || strings.HasPrefix(name, "refs/") || strings.HasPrefix(name, "origin/") {
+		return fmt.Errorf("%q cannot be a branch's name; write one such as upkeep-status", text)
+	}
+	*b = branchName(name)
+	return nil
 }
 
 // selector is a Kubernetes label selector.

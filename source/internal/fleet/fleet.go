@@ -55,7 +55,7 @@ func (f *Fleet) noteLoss(err error) {
 // Load reads upkeep.yaml and lists the clusters in the folder root of files.
 func Load(files fs.FS, root string) *Fleet {
 	f := &Fleet{files: files, root: root, clusters: map[string][]string{}}
-	d := newDecoder()
+	d := new(strict.Decoder)
 	strict.Decode(d, f.readEither(d, "upkeep"), "", &f.settings)
 	checkAPIVersion(d, "", f.settings.APIVersion)
 	if f.settings.Paused {
@@ -74,6 +74,10 @@ func (f *Fleet) Names() []string { return slices.Sorted(maps.Keys(f.clusters)) }
 
 // File returns a cluster's file, from the top of the repository.
 func (f *Fleet) File(cluster string) string { return path.Join(f.root, f.clusters[cluster][0]) }
+
+// StatusBranch returns the branch that upkeep.yaml names for status, or "". With
+// [Fleet.Faults], "" may only mean that the key could not be read.
+func (f *Fleet) StatusBranch() string { return string(f.settings.StatusBranch) }
 
 // Faults returns what is wrong for the whole fleet.
 func (f *Fleet) Faults() []format.Finding { return f.findings(f.faults) }

@@ -10,7 +10,7 @@ import (
 
 // CheckClusterName says why a name cannot be a cluster's, if it cannot.
 func CheckClusterName(name string) error {
-	if d := newDecoder(); !checkName(d, strict.Position{}, "cluster", name) {
+	if d := new(strict.Decoder); !checkName(d, strict.Position{}, "cluster", name) {
 		return errors.New(d.Faults[0].Cause + "; " + d.Faults[0].Remedy)
 	}
 	return nil

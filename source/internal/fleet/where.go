@@ -69,7 +69,7 @@ func (r resolution) setting(subject format.Subject) (setting, bool) {
 func (r resolution) versionAt(name string) strict.Position {
 	for _, layer := range slices.Backward(r.file.Components[name]) {
 		var c format.Component
-		if strict.Decode(newDecoder(), layer, "", &c); !c.Version.IsZero() {
+		if strict.Decode(new(strict.Decoder), layer, "", &c); !c.Version.IsZero() {
 			return layer.At()
 		}
 	}

@@ -34,7 +34,7 @@ func (r *Repository) Branch(name string) (*Branch, error) {
 		return nil, err
 	}
 	if name = cmp.Or(name, headBranch(r.gitDir)); name == "" {
-		packed, err := r.packedBranches()
+		packed, err := r.packedRefs(heads)
 		return nil, cmp.Or(err, branch.NotFound(r.String(), "", r.branches(packed)))
 	}
 	return &Branch{r, name, r.mainTop(config), objects.OpenDir(filepath.Join(r.common, "objects"))}, nil
@@ -73,8 +73,13 @@ func (b *Branch) push(ctx context.Context, u branch.Update) error {
 	}
 	defer w.close()
 	// An early look, so that most lost races leave no objects behind.
-	if tip, err := b.tip(); err != nil || tip != u.Old {
+	if tip, err := b.tipOrZero(); err != nil || tip != u.Old {
 		return cmp.Or(err, branch.ErrMoved)
+	}
+	if u.Old.IsZero() {
+		if err := b.checkName(); err != nil {
+			return err
+		}
 	}
 	// Before taking git's locks, which git itself waits only 100 ms for.
 	if err := b.objects.Write(u.Objects); err != nil {
@@ -132,7 +137,7 @@ func (b *Branch) seize(ctx context.Context, w *writer, checkouts []*checkout) (t
 	if err := w.lock(ctx, b.refFile()); err != nil {
 		return tip, err
 	}
-	if tip, err = b.tip(); err != nil {
+	if tip, err = b.tipOrZero(); err != nil {
 		return tip, err
 	}
 	for _, c := range checkouts {

@@ -22,9 +22,6 @@ import (
 // that grows with each layer.
 type Decoder struct {
 	Faults []Fault
-	// Unsupported are keys that get a fault of their own instead of "unknown",
-	// by the type that they would belong to.
-	Unsupported map[reflect.Type][]string
 
 	positions map[string]Position
 	order     map[string]int
@@ -225,7 +222,7 @@ func (d *Decoder) member(p pair, path string, out reflect.Value) {
 
 func (d *Decoder) structure(v Value, path string, out reflect.Value) {
 	known := map[string]field{}
-	unsupported := d.fields(out, known)
+	fields(out, known)
 	for _, f := range known {
 		if f.option == "short" && v.node.Kind == yaml.ScalarNode {
 			d.scalar(v, path, f.value)
@@ -240,8 +237,6 @@ func (d *Decoder) structure(v Value, path string, out reflect.Value) {
 			d.extend(p.value, join(path, name), f.value)
 		case ok:
 			d.member(p, path, f.value)
-		case slices.Contains(unsupported, name):
-			d.Fail(p.key.At(), fmt.Sprintf("this version of upkeep cannot honour %q", name), "remove the key, so that nobody relies on it")
 		default:
 			names := slices.Sorted(maps.Keys(known))
 			remedy := "the keys here are " + strings.Join(names, ", ")
@@ -258,18 +253,16 @@ type field struct {
 	option string
 }
 
-// fields adds a struct's fields to known, and returns its unsupported keys.
-func (d *Decoder) fields(structure reflect.Value, known map[string]field) []string {
-	unsupported := slices.Clip(d.Unsupported[structure.Type()])
+// fields adds a struct's fields to known.
+func fields(structure reflect.Value, known map[string]field) {
 	for i := range structure.NumField() {
 		switch name, option, _ := strings.Cut(structure.Type().Field(i).Tag.Get("yaml"), ","); {
 		case option == "inline":
-			unsupported = append(unsupported, d.fields(structure.Field(i), known)...)
+			fields(structure.Field(i), known)
 		case name != "" && name != "-":
 			known[name] = field{structure.Field(i), option}
 		}
 	}
-	return unsupported
 }
 
 func join(path, key string) string { return strings.TrimPrefix(path+"."+key, ".") }
