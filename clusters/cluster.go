@@ -113,8 +113,11 @@ func (c *Cluster) Record(ctx context.Context, j state.Journal) (state.Journal, e
 
 // Do performs a step, and tells report what it is doing. A step that fails has
 // a Failure in its result. An error means that it was cut short, by ctx or by
-// another reconciler, and is still in hand.
+// another reconciler, and is still in hand. Once another has had the Lease, the
+// step writes nothing more.
 func (c *Cluster) Do(ctx context.Context, step state.Step, report func(string)) (state.Result, error) {
+	ctx, cancel := kube.Fence(ctx, c.lease.Term(c.client))
+	defer cancel()
 	if step.Work != nil {
 		return driver.Do(ctx, c.client, step, report)
 	}
@@ -164,7 +167,7 @@ func (c *Cluster) unwritable(err error) error {
 	switch {
 	case errors.Is(err, ErrChanged), errors.Is(err, ErrLocked):
 		return err
-	case !kube.Answered(err):
+	case !kube.Answered(err), kube.Overloaded(err), kube.MayHaveLanded(err):
 		return c.unreachable(err)
 	}
 	remedy := "let upkeep create that Namespace, and write Secrets and Leases in it"

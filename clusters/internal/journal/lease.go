@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -25,16 +26,18 @@ const (
 // ErrLocked means that another reconciler holds the Lease and is alive.
 var ErrLocked = errors.New("another upkeep holds the Lease")
 
-// A Lease keeps two reconcilers from starting work in one cluster. It only
-// spares them the race: what fences them is the journal's conditional write.
+// A Lease keeps two reconcilers from working in one cluster. The journal's
+// conditional write fences the start of a step, and [Lease.Term] the rest of it.
 type Lease struct {
 	Holder string
 
-	mu      sync.Mutex
-	client  *kube.Client
-	held    *coordinationv1.Lease
-	renewed time.Time
-	stop    context.CancelFunc
+	// renewed is read without mu, which a renewal that hangs holds for long.
+	renewed atomic.Pointer[renewal]
+
+	mu     sync.Mutex
+	client *kube.Client
+	held   *coordinationv1.Lease
+	stop   context.CancelFunc
 }
 
 // Take acquires the Lease unless it is held already. If another holds it, Take
@@ -42,7 +45,7 @@ type Lease struct {
 func (l *Lease) Take(ctx context.Context, client *kube.Client, waiting func(holder string)) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.held != nil && time.Since(l.renewed) < leaseDuration {
+	if l.renewed.Load().fresh() {
 		return nil
 	}
 	l.forget()
@@ -88,10 +91,16 @@ func ensureNamespace(ctx context.Context, client *kube.Client) error {
 	return err
 }
 
+func (l *Lease) ours(lease *coordinationv1.Lease) bool {
+	return ptr.Deref(lease.Spec.HolderIdentity, "") == l.Holder
+}
+
 func (l *Lease) claim(ctx context.Context, lease *coordinationv1.Lease) error {
+	if !l.ours(lease) { // Otherwise the term goes on, and with it the steps that run.
+		lease.Spec.AcquireTime = ptr.To(metav1.NowMicro())
+	}
 	lease.Spec.HolderIdentity = &l.Holder
 	lease.Spec.LeaseDurationSeconds = ptr.To(int32(leaseDuration.Seconds()))
-	lease.Spec.AcquireTime = ptr.To(metav1.NowMicro())
 	if err := l.write(ctx, lease); err != nil {
 		return err
 	}
@@ -112,12 +121,13 @@ func (l *Lease) write(ctx context.Context, lease *coordinationv1.Lease) (err err
 		lease, err = leases.Update(ctx, lease, metav1.UpdateOptions{})
 	}
 	if err == nil {
-		l.held, l.renewed = lease, now.Time
+		l.held = lease
+		l.renewed.Store(&renewal{lease.Spec.AcquireTime, now.Time})
 	}
 	return conditional(err)
 }
 
-// renew outlasts an API server that is away; only another writer ends it.
+// renew outlasts an API server that is away; only another holder ends it.
 func (l *Lease) renew(ctx context.Context) {
 	tick := time.NewTicker(leaseDuration / 3)
 	defer tick.Stop()
@@ -129,9 +139,19 @@ func (l *Lease) renew(ctx context.Context) {
 		}
 		l.mu.Lock()
 		if ctx.Err() == nil && errors.Is(l.write(ctx, l.held.DeepCopy()), ErrChanged) {
-			l.forget()
+			l.reread(ctx)
 		}
 		l.mu.Unlock()
+	}
+}
+
+// reread tells a rival's write from an earlier renewal whose reply was lost.
+func (l *Lease) reread(ctx context.Context) {
+	switch lease, err := l.client.Leases.Leases(state.Namespace).Get(ctx, leaseName, metav1.GetOptions{}); {
+	case err == nil && l.ours(lease):
+		_ = l.write(ctx, lease) // The next renewal tries again.
+	case err == nil, apierrors.IsNotFound(err):
+		l.forget()
 	}
 }
 
@@ -151,4 +171,5 @@ func (l *Lease) forget() {
 		l.stop()
 	}
 	l.held, l.stop = nil, nil
+	l.renewed.Store(nil)
 }

@@ -14,8 +14,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -145,17 +147,37 @@ func save[T any](ctx context.Context, client *kube.Client, kind, name string, re
 
 	head := newSecret(kind, name, chunks[0])
 	head.Data["parts"], head.ResourceVersion = []byte(strings.Join(parts, "\n")), old.ResourceVersion
-	var err error
-	if old.ResourceVersion == "" {
-		head, err = secrets.Create(ctx, head, metav1.CreateOptions{})
-	} else {
-		head, err = secrets.Update(ctx, head, metav1.UpdateOptions{})
-	}
+	stored, err := put(ctx, client, head)
 	if err != nil {
 		return old, conditional(err) // The parts stay: with a lost reply, the head may name them.
 	}
 	discard(ctx, client, old.Parts)
-	return state.Stored{ResourceVersion: head.ResourceVersion, Parts: parts}, nil
+	return state.Stored{ResourceVersion: stored.ResourceVersion, Parts: parts}, nil
+}
+
+// put reads a Secret back if the reply is lost. Taken for a failure, the write
+// would leave a command in hand that nobody has started, and that can then
+// only be watched until its deadline.
+func put(ctx context.Context, client *kube.Client, secret *corev1.Secret) (stored *corev1.Secret, err error) {
+	secrets := client.Core.Secrets(state.Namespace)
+	if secret.ResourceVersion == "" {
+		stored, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
+	} else {
+		stored, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
+	}
+	if !kube.MayHaveLanded(err) {
+		return stored, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaseDuration)
+	defer cancel()
+	unread := kube.Persist(ctx, time.Now().Add(leaseDuration), func(ctx context.Context) (err error) {
+		stored, err = secrets.Get(ctx, secret.Name, metav1.GetOptions{})
+		return err
+	})
+	if unread == nil && maps.EqualFunc(stored.Data, secret.Data, bytes.Equal) {
+		return stored, nil
+	}
+	return nil, err
 }
 
 func newSecret(kind, name string, data []byte) *corev1.Secret {

@@ -72,6 +72,7 @@ func Connect(kubeconfig, context string) (*Client, error) {
 	config.UserAgent, config.Timeout = Manager, requestTimeout
 	config.QPS = -1 // bounded by concurrency instead, and by the server's Retry-After
 	config.WarningHandler = rest.NoWarnings{}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return fence{next} })
 	direct, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, ConfigError{err}

@@ -5,10 +5,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/http"
 	"net/url"
 	"strings"
 	"syscall"
 
+	"golang.org/x/net/http2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -29,8 +31,21 @@ func WebhookDown(err error) bool {
 // Passing reports whether the same request may well succeed in a moment.
 func Passing(err error) bool {
 	var transport *url.Error
-	return errors.As(err, &transport) || WebhookDown(err) || apierrors.IsTooManyRequests(err) ||
-		apierrors.IsServiceUnavailable(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err)
+	return errors.As(err, &transport) && !errors.Is(err, ErrFenced) || WebhookDown(err) || Overloaded(err)
+}
+
+// Overloaded reports whether err is an answer about the server's own state, and not about the request.
+func Overloaded(err error) bool {
+	return apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err)
+}
+
+// MayHaveLanded reports whether a write that ended with err could have been made all the same.
+func MayHaveLanded(err error) bool {
+	var status apierrors.APIStatus
+	if errors.As(err, &status) {
+		return status.Status().Code >= http.StatusInternalServerError && !WebhookDown(err)
+	}
+	return err != nil && !errors.Is(err, syscall.ECONNREFUSED) && !errors.Is(err, ErrFenced)
 }
 
 // Explain says why a cluster could not be reached, and what to do, in words
@@ -62,6 +77,7 @@ func Explain(err error) (cause, remedy string) {
 		return "the API server refuses connections", look
 	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &network) && network.Timeout():
 		return "the API server, or the kubeconfig's exec plugin, does not answer in time", look
+	case errors.As(err, new(http2.StreamError)), errors.As(err, new(http2.GoAwayError)): // Their words number the stream.
 	case !errors.As(err, &socket) && errors.As(err, &transport):
 		// An exec plugin's failure arrives like this, and has no type of its own.
 		first, _, _ := strings.Cut(transport.Err.Error(), "\n")
