@@ -14,7 +14,8 @@ import (
 // nothing if another reconciler has taken the step over, or if it is ended already.
 func (d *Draft) End(step state.Step, result state.Result, by string) {
 	hand := d.InHand[step.Subject]
-	if hand.By != by {
+	// After a write whose reply was lost, what is in hand may be the step that follows.
+	if hand.By != by || hand.Inputs != step.Inputs || hand.Action != step.Action {
 		return
 	}
 	delete(d.InHand, step.Subject)
@@ -69,6 +70,26 @@ func (d *Draft) End(step state.Step, result state.Result, by string) {
 	default:
 		return
 	}
+	d.add(e)
+}
+
+// endOvertaken gives its event to a step that did its work but was never ended,
+// and that Git has since moved on from. Only its inventory still shows that.
+func (d *Draft) endOvertaken(subject format.Subject, inventory state.Inventory) {
+	hand, healthy := d.InHand[subject], inventory.Healthy
+	e := event(state.Step{Subject: subject}, hand)
+	switch {
+	case hand.Action == state.Remove && inventory.Component == "":
+		e.Result, e.Finished = format.Removed, d.stamp()
+	case hand.Action == state.Apply && healthy != nil && healthy.Version == hand.To &&
+		(healthy.Since.After(hand.Started) || healthy.Since.Equal(hand.Started) && hand.From != hand.To):
+		e.Result, e.Finished, e.Healthy = format.Completed, healthy.Since, healthy
+	default:
+		return
+	}
+	e.Detail = "An earlier pass did it, and was cut short before it could say so."
+	delete(d.InHand, subject)
+	delete(d.Failures, subject)
 	d.add(e)
 }
 

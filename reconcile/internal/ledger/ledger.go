@@ -98,9 +98,19 @@ func event(step state.Step, hand state.InHand) format.Event {
 	}
 }
 
-// Note gives each new blocker its event, and forgets what no longer applies.
-// Busy are the subjects whose steps are running.
+// Note gives each new blocker its event, and forgets what no longer applies
+// once that has had its own. Busy are the subjects whose steps are running.
 func (d *Draft) Note(p plan.Plan, seen state.Cluster, busy func(format.Subject) bool, request func(format.Subject) format.Request) {
+	for _, subject := range slices.Sorted(maps.Keys(d.InHand)) {
+		hand := d.InHand[subject]
+		resumes := func(s plan.Step) bool {
+			return s.Subject == subject && s.Inputs == hand.Inputs && s.Action == hand.Action
+		}
+		if !busy(subject) && !slices.ContainsFunc(p.Steps, resumes) {
+			d.endOvertaken(subject, seen.Inventories[subject.Short()])
+		}
+	}
+
 	blocked := map[format.Subject][]format.Finding{}
 	for _, f := range p.Blockers {
 		// Text that storing would alter must not look new on every pass.

@@ -46,8 +46,20 @@ func note(d *Draft, blockers ...format.Finding) {
 	d.Note(p, state.Cluster{}, func(format.Subject) bool { return false }, func(format.Subject) format.Request { return format.Request{} })
 }
 
+func healthy(version format.Version, since time.Time) state.Inventory {
+	return state.Inventory{Component: "web", Healthy: &format.Healthy{Version: version, Since: since}}
+}
+
+// overtake notes a plan whose one step is next, in a pass that runs nothing.
+func overtake(d *Draft, next state.Step, inventory state.Inventory) {
+	seen := state.Cluster{Inventories: map[string]state.Inventory{"web": inventory}}
+	d.Note(plan.Plan{Steps: []plan.Step{{Step: next}}}, seen, func(format.Subject) bool { return false }, nil)
+}
+
 func TestEvents(t *testing.T) {
 	bump, back, repair := step(state.Apply, v1, v2), step(state.Rollback, v2, v1), step(state.Repair, v1, v1)
+	revert, removal := step(state.Apply, v2, v1), step(state.Remove, v1, format.Version{})
+	revert.Inputs = "b"
 	drift := state.Result{Changed: configMap}
 	conflict := format.Finding{Subject: web, Reason: format.Conflict, Message: "Helm owns it"}
 	tests := []struct {
@@ -63,6 +75,30 @@ func TestEvents(t *testing.T) {
 		{"a step ends once", 0, false,
 			func(d *Draft) { do(d, bump, state.Result{}); d.End(bump, state.Result{}, "us") },
 			[]string{"1 web 1.0 -> 2.0 completed"}},
+		{"an end that is written again does not end the next step", 0, false,
+			func(d *Draft) { do(d, bump, state.Result{}); begin(d, revert, "us"); d.End(bump, state.Result{}, "us") },
+			[]string{"1 web 1.0 -> 2.0 completed"}},
+		{"a step that did its work has its event, though Git has moved on", 0, false,
+			func(d *Draft) {
+				begin(d, bump, "dead")
+				overtake(d, revert, healthy(v2, noon))
+				overtake(d, revert, healthy(v2, noon))
+			},
+			[]string{"1 web 1.0 -> 2.0 completed"}},
+		{"so has a removal", 0, false,
+			func(d *Draft) { begin(d, removal, "dead"); overtake(d, bump, state.Inventory{}) },
+			[]string{"1 web 1.0 removed"}},
+		{"one that did not get that far has none", 0, false,
+			func(d *Draft) {
+				for _, s := range []state.Step{bump, removal, step(state.Apply, v2, v1)} {
+					begin(d, s, "dead")
+					overtake(d, revert, healthy(v1, noon.Add(-time.Hour)))
+				}
+			},
+			nil},
+		{"one that is still wanted is left to end itself", 0, false,
+			func(d *Draft) { begin(d, bump, "dead"); overtake(d, bump, healthy(v2, noon)) },
+			nil},
 		{"a step taken over is not ours to end", 0, false,
 			func(d *Draft) { begin(d, bump, "us"); begin(d, bump, "them"); d.End(bump, state.Result{}, "us") },
 			nil},
