@@ -6,7 +6,7 @@ export PATH := $(TOOLS)/bin:$(PATH)
 # Tests on public projects' manifests look here, and skip without it (see docs/testing.md).
 export UPKEEP_UPSTREAM ?= $(abspath $(firstword $(wildcard ../upstream ../*/upstream)))
 
-.PHONY: build demo test test-all e2e-kubeadm lint schemas screenshots
+.PHONY: build demo test test-all e2e-kubeadm chaos lint schemas screenshots
 
 build:
 	go build -o bin/upkeep ./cmd/upkeep
@@ -25,6 +25,10 @@ test-all: $(TOOLS)/bin/kustomize $(TOOLS)/bin/actionlint
 # Real kubeadm nodes in namespaces of their own. It needs root; see docs/testing.md.
 e2e-kubeadm:
 	UPKEEP_LAB=1 go test -count=1 -v -timeout 120m ./fixtures/lab
+
+# Upgrades under at least FAULTS faults, from SEED or a random one, and then mutants; see docs/faults.md.
+chaos:
+	go test -count=1 -v -timeout 0 ./fixtures/chaos -faults $(or $(FAULTS),200) -seed $(or $(SEED),0)
 
 # Writes docs/schemas from the Go types.
 schemas:
