@@ -11,6 +11,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -43,6 +44,9 @@ func TestADownloadPastTheLimitIsRefusedOnce(t *testing.T) {
 }
 
 func TestAFileTooLargeToLoadHarmsOnlyItsReader(t *testing.T) {
+	if os.Getenv("UPKEEP_TEST_ALL") != "1" {
+		t.Skip("slow: set UPKEEP_TEST_ALL=1, as make test-all does")
+	}
 	const size = 101 << 20
 	t.Parallel()
 	h := newHTTPHost(t)
