@@ -76,6 +76,17 @@ type Output struct {
 	Vars []string
 	// UsesKubernetes means that it will differ after a change of Kubernetes.
 	UsesKubernetes bool
+	// used has the values that were looked up.
+	used []inputs.Fact
+}
+
+// Serves reports whether other values would give the same output, from the same
+// tree, component and path.
+func (o Output) Serves(values Values) bool {
+	return !slices.ContainsFunc(o.used, func(f inputs.Fact) bool {
+		value, err := fill.Values(values).Lookup(f.Name)
+		return err != nil || value != f.Answer
+	})
 }
 
 // An Error is a fault in a component's files or values. Its text is one line,
@@ -151,6 +162,7 @@ func (r *Renderer) Render(ctx context.Context, tree fs.FS, req Request) (Output,
 		return out, fmt.Errorf("render %s: %w", req.Component, err)
 	}
 	out.Source = facts.Source()
+	out.used = slices.DeleteFunc(slices.Concat(search.Facts.Sorted(), facts.Sorted()), func(f inputs.Fact) bool { return f.Kind != inputs.Value })
 	out.UsesKubernetes = slices.Contains(slices.Concat(search.Facts.Names(inputs.Value), facts.Names(inputs.Value)), "kubernetes")
 	for _, object := range built.Objects {
 		out.Objects = append(out.Objects, &unstructured.Unstructured{Object: object})

@@ -10,24 +10,20 @@ import (
 func Foresee(w *Wanted, seen state.Cluster, at Moment) Impact {
 	d := newDecision(w, seen, at)
 	impact := Impact{Drains: d.journey.drains(), Unknown: d.journey.unseen()}
-	earlier, wanted := map[state.Ref]state.Manifest{}, map[state.Ref]bool{}
 	names := make([]string, 0, len(w.components))
 	for _, c := range w.components {
 		names = append(names, c.Name)
-		for _, m := range c.last().Manifests {
-			wanted[m.Ref] = true
-		}
 	}
 	for _, name := range slices.Concat(sortedKeys(w.former), sortedKeys(seen.Inventories)) {
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+		names = include(names, name)
 	}
+	var before, after manifestSets
 	for _, name := range names {
 		present, _ := d.present(name)
-		for _, m := range present {
-			earlier[m.Ref] = m
-		}
+		before = append(before, present...)
+	}
+	for _, c := range w.components {
+		after = append(after, c.last().set)
 	}
 
 	told := map[state.Ref]bool{}
@@ -39,7 +35,7 @@ func Foresee(w *Wanted, seen state.Cluster, at Moment) Impact {
 		if !known {
 			impact.Unknown = append(impact.Unknown, name)
 		}
-		for _, change := range slices.Concat(d.arrivals(name, earlier, known), d.departures(name, present, wanted)) {
+		for _, change := range slices.Concat(d.arrivals(name, present, before, known), d.departures(name, present, after)) {
 			if told[change.Ref] {
 				continue // Several components may render one object.
 			}
@@ -49,6 +45,24 @@ func Foresee(w *Wanted, seen state.Cluster, at Moment) Impact {
 		}
 	}
 	return impact
+}
+
+// Of manifestSets, the first that has an object counts.
+type manifestSets []*manifestSet
+
+func (sets manifestSets) find(ref state.Ref) (state.Manifest, bool) {
+	for _, set := range sets {
+		if m, ok := set.find(ref); ok {
+			return m, true
+		}
+	}
+	return state.Manifest{}, false
+}
+
+// stays reports whether a component will render what it has put there.
+func (d *decision) stays(name string, present manifestSets) bool {
+	c := d.byName[name]
+	return c != nil && len(present) == 1 && present[0] == c.last().set
 }
 
 // ran returns what a component runs now, which is nil for nothing, and whether that is known.
@@ -68,29 +82,25 @@ func (d *decision) ran(name string) (_ *component, known bool) {
 
 // present returns the manifests that a component has put into the cluster: those
 // last healthy, and over them those of a step that has not ended well.
-func (d *decision) present(name string) (manifests []state.Manifest, known bool) {
+func (d *decision) present(name string) (sets manifestSets, known bool) {
 	ran, known := d.ran(name)
 	inventory, c := d.seen.Inventories[name], d.byName[name]
 	proven, _ := inventory.Proven()
 	applied := inventory.Applied
 	underway := c != nil && applied.Version == c.Version && (applied.Source == c.target.Source || applied.Source == "")
 	if began := d.began[name]; began != nil && !underway {
-		manifests = slices.Clone(began.Manifests)
+		sets = append(sets, began.set)
 	} else if applied != (state.Target{}) && applied != proven && !underway && (c == nil || c.Observe == nil) {
 		known = false
 	}
-	if ran == nil {
-		return manifests, known
+	if ran != nil {
+		sets = append(sets, ran.set)
 	}
-	replaced := map[state.Ref]bool{}
-	for _, m := range manifests {
-		replaced[m.Ref] = true
-	}
-	return append(manifests, slices.DeleteFunc(slices.Clone(ran.Manifests), func(m state.Manifest) bool { return replaced[m.Ref] })...), known
+	return sets, known
 }
 
 // arrivals are the changes to the objects that a component will render.
-func (d *decision) arrivals(name string, earlier map[state.Ref]state.Manifest, known bool) (changes []Change) {
+func (d *decision) arrivals(name string, own, all manifestSets, known bool) (changes []Change) {
 	c := d.byName[name]
 	if c == nil {
 		return nil
@@ -101,8 +111,12 @@ func (d *decision) arrivals(name string, earlier map[state.Ref]state.Manifest, k
 			put[m.Ref] = true
 		}
 	}
+	if len(put) == 0 && d.stays(name, own) {
+		return nil
+	}
+	earlier := slices.Concat(own, all) // It may have come from another component.
 	for _, m := range c.last().Manifests {
-		before, had := earlier[m.Ref]
+		before, had := earlier.find(m.Ref)
 		_, exists := d.seen.Objects[m.Ref]
 		change := Change{Ref: m.Ref, Effect: Updated, Before: before.Body, After: m.Body}
 		switch {
@@ -119,13 +133,22 @@ func (d *decision) arrivals(name string, earlier map[state.Ref]state.Manifest, k
 }
 
 // departures are the objects that a component runs now, and that none will render.
-func (d *decision) departures(name string, present []state.Manifest, wanted map[state.Ref]bool) (changes []Change) {
+func (d *decision) departures(name string, present, wanted manifestSets) (changes []Change) {
 	var step state.Step
 	if v := d.verdicts[name]; v != nil && v.step != nil {
 		step = v.step.Step
 	}
-	for _, m := range present {
-		if change := (Change{Ref: m.Ref, Effect: Deleted, Before: m.Body}); !wanted[m.Ref] {
+	if d.stays(name, present) {
+		present = nil
+	} else if c := d.byName[name]; c != nil {
+		wanted = slices.Concat(manifestSets{c.last().set}, wanted) // which is where most are found
+	}
+	for _, set := range present {
+		for _, m := range set.manifests {
+			if _, rendered := wanted.find(m.Ref); rendered {
+				continue
+			}
+			change := Change{Ref: m.Ref, Effect: Deleted, Before: m.Body}
 			if slices.Contains(step.Forget, m.Ref) || d.spared(name, m) && !slices.Contains(step.Delete, m.Ref) {
 				change.Effect = Released
 			}

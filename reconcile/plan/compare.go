@@ -11,29 +11,26 @@ import (
 // compare fills in what the step has to put or share. It returns the conflicts
 // that stand in the way, and whether all that it puts had been put before.
 func (d *decision) compare(step *Step, c *component) (conflicts []format.Finding, onlyDrift bool) {
-	onlyDrift = true
+	if onlyDrift = true; !d.changing(c) {
+		return nil, true
+	}
 	disputed, foreign := map[string][]state.Ref{}, map[string][]state.Ref{}
-	done := make(map[state.Ref]bool, len(c.Manifests))
-	for _, m := range c.Manifests {
-		if done[m.Ref] {
+	for i, m := range c.Manifests {
+		if len(c.set.first) < len(c.Manifests) && c.set.first[m.Ref] != i {
 			continue
 		}
-		done[m.Ref] = true
 		live, exists := d.seen.Objects[m.Ref]
-		if exists {
-			step.Live[m.Ref] = live
-		}
 		m, rival := d.arbitrate(c.Name, m)
 		own := d.entry(c.Name, m.Ref)
 		unchanged := own != nil && own.Digest == m.Digest
-		if rival != "" && (!unchanged || d.entry(rival, m.Ref) != nil) && d.changing(c) {
+		if rival != "" && (!unchanged || d.entry(rival, m.Ref) != nil) {
 			disputed[rival] = append(disputed[rival], m.Ref)
 		}
 
 		if !d.seen.Live {
 			continue // A status file does not say which objects differ.
 		}
-		if unchanged && !own.Drifted(live, exists) || m.Once() && exists && own != nil && own.Once && own.Digest != "" {
+		if unchanged && !own.Drifted(live, exists) || exists && own != nil && own.Once && own.Digest != "" && m.Once() {
 			continue
 		}
 		if entry, intact := d.intact(m.Ref, m.Digest); intact {
@@ -85,12 +82,26 @@ func (d *decision) arbitrate(name string, m state.Manifest) (state.Manifest, str
 		finding := format.Finding{Subject: format.ComponentSubject(c.component), Reason: format.Conflict}
 		if _, ok := d.acceptance(finding, d.byName[c.component].Version); ok {
 			if c.component != name {
-				return c.manifest, ""
+				return *c.manifest, ""
 			}
-			return c.manifest, claims[i].component // still a finding, for the audit trail
+			return *c.manifest, claims[i].component // still a finding, for the audit trail
 		}
 	}
 	return m, claims[i].component
+}
+
+func listings(inventories map[string]state.Inventory) map[state.Ref][]listing {
+	var entries int
+	for _, inventory := range inventories {
+		entries += len(inventory.Entries)
+	}
+	listed := newIndex[listing](entries)
+	for name, inventory := range inventories {
+		for i := range inventory.Entries {
+			listed.add(inventory.Entries[i].Ref, listing{name, &inventory.Entries[i]})
+		}
+	}
+	return listed.byRef
 }
 
 func (d *decision) entry(component string, ref state.Ref) *state.Entry {

@@ -44,9 +44,10 @@ type Trial struct {
 	Run state.Run
 	// Source is a digest of the files that went into it.
 	Source string
-	// Objects are those of a component's later stop.
-	Objects []*unstructured.Unstructured
-	Failure *format.Finding
+	// Objects and Contents are those of a component's later stop, as in a [Build].
+	Objects  []*unstructured.Unstructured
+	Contents *Contents
+	Failure  *format.Finding
 	// Disputes name the fields that it sets and another tool declares.
 	Disputes []string
 }

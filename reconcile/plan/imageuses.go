@@ -87,7 +87,7 @@ func (w *Wanted) componentImages(c *component, seen state.Cluster) []ImageUse {
 		known[pull.Image] = known[pull.Image] || slices.Contains(seen.Objects[pull.Of].Images, pull.Image)
 	}
 	if former != nil && inventory.Healthy != nil && !seen.Live && len(running) == 0 { // The status file lists none.
-		for _, pull := range pullsOf(former.Manifests) {
+		for _, pull := range former.pulls() {
 			known[pull.Image] = true
 		}
 	}
@@ -102,7 +102,7 @@ func (w *Wanted) componentImages(c *component, seen state.Cluster) []ImageUse {
 	bring(changed)
 	for _, stop := range c.ahead {
 		base.Render, base.at = stop.Manifests, cmp.Or(stop.Version, w.cluster.Kubernetes.Version, seen.Kubernetes())
-		bring(pullsOf(stop.Manifests))
+		bring(stop.pulls())
 	}
 	return uses
 }
@@ -110,11 +110,8 @@ func (w *Wanted) componentImages(c *component, seen state.Cluster) []ImageUse {
 // splitPulls tells the pods that are in the cluster as Git has them from the rest.
 // A status file has no entries, and can say only whether all are current.
 func splitPulls(c *component, inventory state.Inventory, current bool) (kept, changed []state.Pull) {
-	for _, m := range c.Manifests {
-		pulls := m.Pulls()
-		if pulls == nil {
-			continue
-		}
+	for _, at := range sortedKeys(c.set.pulls()) {
+		m, pulls := c.Manifests[at], c.set.pulls()[at]
 		i := slices.IndexFunc(inventory.Entries, func(e state.Entry) bool { return e.Ref == m.Ref })
 		switch {
 		case i >= 0 && m.Once() && inventory.Entries[i].Once: // It is left as it is, whatever Git says now.
@@ -139,6 +136,13 @@ func pulled(image string, pulls []state.Pull) bool {
 	}
 	return strings.ContainsAny(image, "/:") &&
 		!slices.ContainsFunc(pulls, func(p state.Pull) bool { return p.Never && repository(p.Image) == repository(image) })
+}
+
+func (c *component) pulls() (all []state.Pull) {
+	for _, at := range sortedKeys(c.set.pulls()) {
+		all = append(all, c.set.pulls()[at]...)
+	}
+	return all
 }
 
 func pullsOf(manifests []state.Manifest) (pulls []state.Pull) {

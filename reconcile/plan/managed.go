@@ -38,7 +38,7 @@ func (d *decision) managed(c *component) *verdict {
 
 	step := d.newStep(c, inventory)
 	conflicts, onlyDrift := d.compare(step, c)
-	unsafe, _ := d.prune(step, c.Prune, func(state.Entry) bool { return true })
+	unsafe, _ := d.prune(step, c.Prune, c.lacks)
 	v.health = d.health(step)
 	proven, wasHealthy := inventory.Proven()
 	hand := d.seen.Journal.InHand[v.subject()]
@@ -70,8 +70,19 @@ func (d *decision) managed(c *component) *verdict {
 	default:
 		step = nil
 	}
-	v.step, v.blockers = step, append(conflicts, v.blockers...)
+	v.step, v.blockers = d.withLive(step), append(conflicts, v.blockers...)
 	return v
+}
+
+// withLive gives a step, if there is one, what was seen of its component's objects.
+func (d *decision) withLive(step *Step) *Step {
+	for i := 0; step != nil && i < len(step.Component.Manifests); i++ {
+		ref := step.Component.Manifests[i].Ref
+		if live, exists := d.seen.Objects[ref]; exists {
+			step.Live[ref] = live
+		}
+	}
+	return step
 }
 
 func (d *decision) newVerdict(c format.Component, inventory state.Inventory) *verdict {
@@ -84,7 +95,10 @@ func (d *decision) newVerdict(c format.Component, inventory state.Inventory) *ve
 		if exists && !live.Health.OK() && !v.unwell {
 			v.unwell, v.health = true, state.Health{Problem: entry.String() + ": " + live.Health.Problem}
 		}
-		if _, intact := d.intact(entry.Ref, ""); entry.Digest != "" && !intact {
+		if entry.Digest == "" || !entry.Drifted(live, exists) {
+			continue
+		}
+		if _, intact := d.intact(entry.Ref, ""); !intact {
 			v.drifted = append(v.drifted, entry.Ref)
 		}
 	}
@@ -99,7 +113,7 @@ func (d *decision) newStep(c *component, inventory state.Inventory) *Step {
 	}
 	return &Step{Step: state.Step{
 		Subject: format.ComponentSubject(c.Name), Action: state.Apply, From: from, To: c.target, Inputs: c.inputs,
-		Component: c.Component, Inventory: inventory, Live: make(map[state.Ref]state.Object, len(c.Manifests)),
+		Component: c.Component, Inventory: inventory, Live: map[state.Ref]state.Object{},
 	}}
 }
 
@@ -112,7 +126,7 @@ func outdated(inventory state.Inventory, c *component) bool {
 func (d *decision) health(step *Step) state.Health {
 	var health state.Health
 	for _, m := range step.Component.Manifests {
-		switch live := step.Live[m.Ref].Health; {
+		switch live := d.seen.Objects[m.Ref].Health; {
 		case !live.OK():
 			return state.Health{Problem: m.String() + ": " + live.Problem}
 		case live.Note != "" && health.Note == "":
@@ -125,7 +139,7 @@ func (d *decision) health(step *Step) state.Health {
 // rerunFailedJobs lets a new commit or a retry get past a Job that has failed.
 func (d *decision) rerunFailedJobs(step *Step) {
 	for _, m := range step.Component.Manifests {
-		if m.GroupKind() == state.JobKind && step.Live[m.Ref].Health.Final &&
+		if m.GroupKind() == state.JobKind && d.seen.Objects[m.Ref].Health.Final &&
 			!slices.ContainsFunc(step.Put, func(put state.Manifest) bool { return put.Ref == m.Ref }) {
 			step.Put = append(step.Put, m)
 		}
@@ -146,6 +160,6 @@ func (d *decision) rollback(v *verdict, c *component, inventory state.Inventory)
 	step.Action, step.From, step.Inputs = state.Rollback, c.Version, c.inputs
 	step.To, _ = inventory.Proven()
 	v.blockers, _ = d.compare(step, c.previous)
-	d.prune(step, c.Prune, func(e state.Entry) bool { return e.Fresh && !e.HoldsData() })
-	v.step = step
+	d.prune(step, c.Prune, func(e state.Entry) bool { return c.previous.lacks(e) && e.Fresh && !e.HoldsData() })
+	v.step = d.withLive(step)
 }

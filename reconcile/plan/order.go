@@ -53,21 +53,15 @@ func (w *Wanted) order() {
 func (w *Wanted) findNeeds() {
 	w.providers, w.used = map[need][]string{}, map[need]bool{}
 	for _, c := range w.components {
-		for _, m := range c.Manifests {
-			if kind, _, ok := m.Defines(); ok {
-				w.providers[need{kind: kind}] = append(w.providers[need{kind: kind}], c.Name)
-			} else if m.GroupKind() == state.NamespaceKind {
-				w.providers[need{namespace: m.Name}] = append(w.providers[need{namespace: m.Name}], c.Name)
-			}
+		for _, n := range c.set.provides {
+			w.providers[n] = append(w.providers[n], c.Name)
 		}
 	}
 	for _, c := range w.components {
-		for _, m := range c.Manifests {
-			for _, n := range []need{{namespace: m.Namespace}, {kind: m.GroupKind()}} {
-				w.used[n] = true
-				if by := w.providers[n]; len(by) > 0 && !slices.Contains(by, c.Name) && !slices.Contains(c.needs, n) {
-					c.needs = append(c.needs, n)
-				}
+		for _, n := range c.set.uses {
+			w.used[n] = true
+			if by := w.providers[n]; len(by) > 0 && !slices.Contains(by, c.Name) {
+				c.needs = append(c.needs, n)
 			}
 		}
 	}

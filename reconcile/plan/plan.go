@@ -186,14 +186,9 @@ func (v *verdict) settled() bool {
 func (v *verdict) subject() format.Subject { return format.ComponentSubject(v.name) }
 
 func newDecision(w *Wanted, seen state.Cluster, at Moment) *decision {
-	d := &decision{Wanted: w, Moment: at, seen: seen, listed: make(map[state.Ref][]listing, len(w.claims)), verdicts: map[string]*verdict{}}
+	d := &decision{Wanted: w, Moment: at, seen: seen, verdicts: map[string]*verdict{}}
 	d.journey = newJourney(w.cluster, seen, at.Now)
-	for name, inventory := range seen.Inventories {
-		for i := range inventory.Entries {
-			entry := &inventory.Entries[i]
-			d.listed[entry.Ref] = append(d.listed[entry.Ref], listing{name, entry})
-		}
-	}
+	d.listed = listings(seen.Inventories)
 	for _, c := range w.components {
 		if c.Observe != nil {
 			d.verdicts[c.Name] = d.observed(c)

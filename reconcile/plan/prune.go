@@ -13,19 +13,15 @@ import (
 )
 
 // prune fills in which of the inventory's entries the step deletes or forgets,
-// among those that it may touch and does not render. It returns the blockers,
+// among those that are leaving. It returns the blockers,
 // and the components that other entries have to wait for.
-func (d *decision) prune(step *Step, deletes bool, mayTouch func(state.Entry) bool) (unsafe []format.Finding, waitFor []string) {
+func (d *decision) prune(step *Step, deletes bool, leaves func(state.Entry) bool) (unsafe []format.Finding, waitFor []string) {
 	name := step.Component.Name
-	rendered := make(map[state.Ref]bool, len(step.Component.Manifests))
-	for _, m := range step.Component.Manifests {
-		rendered[m.Ref] = true
-	}
 	if !d.seen.Live && deletes {
 		d.foreseePrune(step)
 	}
 	for _, entry := range step.Inventory.Entries {
-		if rendered[entry.Ref] || !mayTouch(entry) {
+		if !leaves(entry) {
 			continue
 		}
 		live, exists := d.seen.Objects[entry.Ref]
@@ -51,6 +47,11 @@ func (d *decision) prune(step *Step, deletes bool, mayTouch func(state.Entry) bo
 		}
 	}
 	return d.unsafe(step, deletes), slices.Compact(slices.Sorted(slices.Values(waitFor)))
+}
+
+func (c *component) lacks(entry state.Entry) bool {
+	_, rendered := c.set.first[entry.Ref]
+	return !rendered
 }
 
 // ours reports whether the live object is the one that upkeep put there, and

@@ -41,7 +41,7 @@ func (d *decision) checkAPIsOf(c *component, v *verdict) {
 	}
 	told := map[use]bool{}
 	judge := func(render *component, origin ErrandKey, minor int, aside string) []format.Finding {
-		manifests := slices.DeleteFunc(unserved(render.Manifests, minor), func(m state.Manifest) bool { return told[use{m.Ref, apiOf(m)}] })
+		manifests := slices.DeleteFunc(render.unserved(minor), func(m state.Manifest) bool { return told[use{m.Ref, apiOf(m)}] })
 		for _, m := range manifests {
 			told[use{m.Ref, apiOf(m)}] = true
 		}
@@ -105,7 +105,7 @@ func (d *decision) checkAPIsOf(c *component, v *verdict) {
 // its change is made. The change then goes first, whatever its stage.
 func (d *decision) outlived(c *component, slot int) bool {
 	before, _ := d.before(c)
-	return d.journey.climbs() && before != nil && before != c && len(unserved(before.Manifests, d.journey.minorAt(slot))) > 0
+	return d.journey.climbs() && before != nil && before != c && len(before.unserved(d.journey.minorAt(slot))) > 0
 }
 
 // timeline lists c's renders, each with the slot that it is first applied in.
@@ -169,7 +169,7 @@ func (d *decision) findDeclarations(files func(ErrandKey) []preflight.File) {
 		}
 	}
 	for _, c := range d.components {
-		read(originOf(c, c), c.Manifests)
+		read(originOf(c, c), c.unserved(d.journey.horizon()))
 	}
 	for _, key := range d.errands {
 		read(key, asManifests(slices.Concat(d.trials[key].Objects, d.trials[key].Run.Objects)))
@@ -178,6 +178,13 @@ func (d *decision) findDeclarations(files func(ErrandKey) []preflight.File) {
 
 func apiOf(m state.Manifest) preflight.API {
 	return preflight.API{Version: m.Body.GetAPIVersion(), Kind: m.Kind}
+}
+
+func (c *component) unserved(minor int) []state.Manifest {
+	if !slices.ContainsFunc(c.set.apis, func(api preflight.API) bool { _, gone := preflight.Removed(api, minor); return gone }) {
+		return nil
+	}
+	return unserved(c.Manifests, minor)
 }
 
 // unserved returns the manifests whose APIs a Kubernetes minor no longer has.

@@ -41,7 +41,7 @@ func (d *decision) findPins(files func(ErrandKey) []preflight.File) {
 		// A copy that will have moved by the end of the way is not stale.
 		end, copies := c.last(), map[state.Replacement][]preflight.Mention{}
 		var order []state.Replacement
-		for _, m := range preflight.Mentions(end.Manifests) {
+		for _, m := range end.set.mentions() {
 			if r, ok := stale.Missed(m.Reference); ok {
 				if copies[r] == nil {
 					order = append(order, r)
@@ -69,7 +69,7 @@ func replacements(before, after *component) []state.Replacement {
 	if before == nil || before == after {
 		return nil
 	}
-	return preflight.Replacements(before.Manifests, after.Manifests)
+	return after.set.replaced.get(before.set, func() []state.Replacement { return preflight.Replacements(before.Manifests, after.Manifests) })
 }
 
 // replacedBy returns what c's change replaces, and what its earlier ones did.
@@ -84,7 +84,7 @@ func (d *decision) replacedBy(c *component) []state.Replacement {
 	}
 	// A bump that failed and was reverted has replaced nothing.
 	present := map[string]bool{}
-	for _, m := range preflight.Mentions(c.Manifests) {
+	for _, m := range c.set.mentions() {
 		present[m.Text] = true
 	}
 	return slices.DeleteFunc(all, func(r state.Replacement) bool { return !present[r.New] })

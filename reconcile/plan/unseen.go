@@ -59,9 +59,14 @@ func (d *decision) foreseePrune(step *Step) {
 	if step.Inventory.Healthy == nil || slices.Contains(d.incomplete, name) {
 		return
 	}
-	for _, m := range present {
-		if len(d.claims[m.Ref]) == 0 && !d.spared(name, m) {
-			step.Delete = append(step.Delete, m.Ref)
+	for i, set := range present {
+		if c := d.byName[name]; c != nil && set == c.set {
+			continue
+		}
+		for _, m := range set.manifests {
+			if _, replaced := present[:i].find(m.Ref); len(d.claims[m.Ref]) == 0 && !replaced && !d.spared(name, m) {
+				step.Delete = append(step.Delete, m.Ref)
+			}
 		}
 	}
 }

@@ -1,15 +1,13 @@
 package plan
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -19,6 +17,8 @@ import (
 type Build struct {
 	format.Component
 	Objects []*unstructured.Unstructured
+	// Contents is that of Objects, if it is shared with other builds.
+	Contents *Contents
 	// Source is the digest of the render's inputs.
 	Source         string
 	UsesKubernetes bool
@@ -35,6 +35,13 @@ func (b Build) Rendered() bool { return b.Failure == nil && !b.Skipped && b.Obse
 // Gave reports whether these are the very inputs that were seen healthy.
 func (b Build) Gave(h format.Healthy) bool {
 	return b.target() == state.Target{Version: h.Version, Source: h.Source}
+}
+
+func (b Build) contents() *Contents {
+	if b.Contents == nil {
+		return NewContents(b.Objects)
+	}
+	return b.Contents
 }
 
 func (b Build) target() state.Target {
@@ -70,11 +77,12 @@ type Wanted struct {
 
 type claim struct {
 	component string
-	manifest  state.Manifest
+	manifest  *state.Manifest
 }
 
 type component struct {
 	state.Component
+	set            *manifestSet
 	target         state.Target
 	inputs         string
 	failure        *format.Finding
@@ -104,7 +112,12 @@ func (c *component) last() *component {
 // Prepare gives each rendered object its identity, and the components their order.
 func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted {
 	cluster.PausedAt = PausedBy(cluster, seen.Journal.Pause)
-	w := &Wanted{cluster: cluster, byName: map[string]*component{}, claims: map[state.Ref][]claim{}}
+	w := &Wanted{cluster: cluster, byName: map[string]*component{}}
+	builds, objects := slices.Clone(builds), 0
+	for i, b := range builds {
+		builds[i].Contents, objects = b.contents(), objects+len(b.Objects)
+	}
+	claims := newIndex[claim](objects)
 	w.began = map[string]*component{}
 	w.scopes, w.former, w.trials = newScopes(builds, seen), map[string]*component{}, map[ErrandKey]Trial{}
 	for _, b := range builds {
@@ -114,10 +127,11 @@ func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted
 		if b.Failure != nil || b.Skipped {
 			w.incomplete = append(w.incomplete, c.Name)
 		}
-		for _, m := range c.Manifests {
-			w.claims[m.Ref] = append(w.claims[m.Ref], claim{c.Name, m})
+		for i := range c.Manifests {
+			claims.add(c.Manifests[i].Ref, claim{c.Name, &c.Manifests[i]})
 		}
 	}
+	w.claims = claims.byRef
 	w.order()
 	return w
 }
@@ -126,7 +140,7 @@ func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted
 func (w *Wanted) Tried(e Errand, trial Trial) {
 	w.errands, w.trials[e.ErrandKey] = append(w.errands, e.ErrandKey), trial
 	if e.Component != nil && trial.Failure == nil {
-		b := Build{Component: *e.Component, Objects: trial.Objects, Source: trial.Source}
+		b := Build{Component: *e.Component, Objects: trial.Objects, Contents: trial.Contents, Source: trial.Source}
 		b.Version = e.Version
 		c := w.byName[b.Name]
 		c.ahead = append(c.ahead, stop{newComponent(b, w.scopes), e.Slot})
@@ -169,25 +183,9 @@ func newComponent(b Build, scopes scopes) *component {
 	if b.Previous != nil {
 		c.previous = newComponent(*b.Previous, scopes)
 	}
-	for _, body := range b.Objects {
-		kind := body.GroupVersionKind().GroupKind()
-		ref := state.Ref{Group: kind.Group, Kind: kind.Kind, Name: body.GetName()}
-		if scopes.namespaced(kind) {
-			ref.Namespace = cmp.Or(body.GetNamespace(), b.Namespace, "default")
-		}
-		c.Manifests = append(c.Manifests, state.Manifest{Ref: ref, Digest: digestOf(ref, body), Body: body})
-	}
+	c.set = b.contents().place(b.Namespace, scopes)
+	c.Manifests = c.set.manifests
 	return c
-}
-
-// digestOf is the same whether a manifest names its namespace or is given it.
-func digestOf(ref state.Ref, body *unstructured.Unstructured) string {
-	object := maps.Clone(body.Object)
-	if metadata, ok := object["metadata"].(map[string]any); ok {
-		metadata = maps.Clone(metadata)
-		metadata["namespace"], object["metadata"] = ref.Namespace, metadata
-	}
-	return digest(object)
 }
 
 func digest[T any](value T) string {
@@ -198,46 +196,20 @@ func digest[T any](value T) string {
 	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
 
-// scopes says which kinds live in a namespace.
-type scopes struct{ served, defined map[schema.GroupKind]bool }
-
-func newScopes(builds []Build, seen state.Cluster) scopes {
-	s := scopes{seen.Namespaced, map[schema.GroupKind]bool{}}
-	// An object keeps its identity while its API cannot be discovered.
-	for _, name := range sortedKeys(seen.Inventories) {
-		for _, entry := range seen.Inventories[name].Entries {
-			if entry.UID != "" {
-				s.defined[entry.GroupKind()] = entry.Namespace != ""
-			}
-		}
-	}
-	for _, b := range builds {
-		for _, body := range b.Objects {
-			m := state.Manifest{Ref: state.Ref{Group: body.GroupVersionKind().Group, Kind: body.GetKind()}, Body: body}
-			if kind, namespaced, ok := m.Defines(); ok {
-				s.defined[kind] = namespaced
-			}
-		}
-	}
-	return s
+// An index lists things by object. Nearly every object has one, so those share one allocation.
+type index[T any] struct {
+	byRef map[state.Ref][]T
+	room  []T
 }
 
-func (s scopes) namespaced(kind schema.GroupKind) bool {
-	if namespaced, ok := s.served[kind]; ok {
-		return namespaced
-	}
-	if namespaced, ok := s.defined[kind]; ok {
-		return namespaced
-	}
-	return !clusterWide[kind.Kind]
+func newIndex[T any](size int) index[T] {
+	return index[T]{make(map[state.Ref][]T, size), make([]T, size)}
 }
 
-// clusterWide stands in for discovery when planning without the cluster.
-var clusterWide = map[string]bool{
-	"APIService": true, "CSIDriver": true, "ClusterRole": true, "ClusterRoleBinding": true,
-	"CustomResourceDefinition": true, "DeviceClass": true, "FlowSchema": true, "IngressClass": true,
-	"MutatingAdmissionPolicy": true, "MutatingAdmissionPolicyBinding": true, "MutatingWebhookConfiguration": true,
-	"Namespace": true, "Node": true, "PersistentVolume": true, "PodSecurityPolicy": true, "PriorityClass": true,
-	"PriorityLevelConfiguration": true, "RuntimeClass": true, "StorageClass": true, "ValidatingAdmissionPolicy": true,
-	"ValidatingAdmissionPolicyBinding": true, "ValidatingWebhookConfiguration": true, "VolumeAttributesClass": true,
+func (x *index[T]) add(ref state.Ref, item T) {
+	items, listed := x.byRef[ref]
+	if !listed {
+		items, x.room = x.room[:0:1], x.room[1:]
+	}
+	x.byRef[ref] = append(items, item)
 }

@@ -47,9 +47,9 @@ func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster st
 	switch {
 	case e.Component != nil:
 		values.Vars = e.Component.Vars
-		var output render.Output
+		var output rendering
 		output, err = s.render(ctx, snapshot, render.Request{Component: e.Component.Name, Path: e.Component.Path, Values: values})
-		trial.Objects, trial.Source = output.Objects, output.Source
+		trial.Objects, trial.Contents, trial.Source = output.Objects, output.contents, output.Source
 	case e.Kubeadm != nil:
 		run := *e.Kubeadm
 		run.Flags = slices.Clone(run.Flags)

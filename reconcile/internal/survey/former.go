@@ -60,7 +60,7 @@ func (s Surveyor) began(ctx context.Context, survey *Survey, name string) error 
 	if s.At != nil || applied == proven || !survey.Seen.Live && applied.Source != "" {
 		return nil // The loop goes by the inventory's entries.
 	}
-	snapshot, err := survey.Snapshot.At(survey.Seen.Journal.Commit)
+	snapshot, err := s.Shelf.at(survey.Snapshot, survey.Seen.Journal.Commit)
 	if err != nil {
 		snapshot = s.Base
 	}
@@ -111,7 +111,7 @@ func (s Surveyor) pasts(survey *Survey, name string) iter.Seq[*source.Snapshot] 
 	return func(yield func(*source.Snapshot) bool) {
 		at := survey.Snapshot
 		if commit := survey.Seen.Inventories[name].Commit; commit != "" {
-			if then, err := at.At(commit); err == nil {
+			if then, err := s.Shelf.at(at, commit); err == nil {
 				yield(then)
 			}
 			return
@@ -119,9 +119,13 @@ func (s Surveyor) pasts(survey *Survey, name string) iter.Seq[*source.Snapshot] 
 		if s.Base != nil && !yield(s.Base) || !yield(at) {
 			return
 		}
-		recorded, _ := at.Status(survey.Cluster.Name)
+		revision := survey.Seen.Journal.Commit // as recalled from the status file
+		if survey.Seen.Live {
+			recorded, _ := at.Status(survey.Cluster.Name)
+			revision = recorded.Revision
+		}
 		inputs := append(at.Inputs(survey.Cluster.Name, name), survey.rendered[name].Inputs...)
-		if then, err := at.At(recorded.Revision); err == nil {
+		if then, err := s.Shelf.at(at, revision); err == nil {
 			at = then
 		} else {
 			at = at.Before(inputs)

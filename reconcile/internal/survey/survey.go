@@ -40,6 +40,8 @@ type Surveyor struct {
 	Registries *registry.Checker
 	// Base is what the files are a change to, in a pull request.
 	Base *source.Snapshot
+	// Shelf is set where many clusters are surveyed at one go.
+	Shelf *Shelf
 
 	tracer *tracer
 }
@@ -165,15 +167,15 @@ func (s Surveyor) build(ctx context.Context, snapshot *source.Snapshot, cluster 
 	var fault *render.Error
 	switch {
 	case err == nil:
-		b.Objects, b.Source, b.UsesKubernetes = output.Objects, output.Source, output.UsesKubernetes
+		b.Objects, b.Contents, b.Source, b.UsesKubernetes = output.Objects, output.contents, output.Source, output.UsesKubernetes
 	case !errors.As(err, &fault):
-		return b, output, fmt.Errorf("render %s: %w", c.Name, err)
+		return b, output.Output, fmt.Errorf("render %s: %w", c.Name, err)
 	case fault.NeedsKubernetes:
 		b.Skipped = true
 	default:
 		b.Failure = &format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.RenderFailed, Message: fault.Message, Remedy: fault.Remedy, At: fault.At}
 	}
-	return b, output, nil
+	return b, output.Output, nil
 }
 
 // previous renders a component as it was when it was last healthy.

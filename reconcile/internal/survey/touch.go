@@ -61,13 +61,13 @@ type tracer struct {
 	sources []string
 }
 
-func (s Surveyor) render(ctx context.Context, snapshot *source.Snapshot, req render.Request) (render.Output, error) {
+func (s Surveyor) render(ctx context.Context, snapshot *source.Snapshot, req render.Request) (rendering, error) {
 	if req.Root = snapshot.Root(); s.tracer == nil {
-		return s.Renderer.Render(ctx, snapshot.Files(), req)
+		return s.Shelf.get(snapshot, req, func() (render.Output, error) { return s.Renderer.Render(ctx, snapshot.Files(), req) })
 	}
 	output, err := s.Renderer.Trace(ctx, snapshot.Files(), req)
 	s.tracer.Lock()
 	defer s.tracer.Unlock()
 	s.tracer.sources = append(s.tracer.sources, fmt.Sprint(output.Source, output.Inputs))
-	return output, err
+	return rendering{Output: output}, err
 }
