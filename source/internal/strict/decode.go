@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"gopkg.in/yaml.v3"
@@ -221,11 +222,10 @@ func (d *Decoder) member(p pair, path string, out reflect.Value) {
 }
 
 func (d *Decoder) structure(v Value, path string, out reflect.Value) {
-	known := map[string]field{}
-	fields(out, known)
+	known := fieldsOf(out.Type())
 	for _, f := range known {
 		if f.option == "short" && v.node.Kind == yaml.ScalarNode {
-			d.scalar(v, path, f.value)
+			d.scalar(v, path, out.FieldByIndex(f.index))
 			return
 		}
 	}
@@ -234,9 +234,9 @@ func (d *Decoder) structure(v Value, path string, out reflect.Value) {
 		f, ok := known[name]
 		switch {
 		case ok && f.option == "add":
-			d.extend(p.value, join(path, name), f.value)
+			d.extend(p.value, join(path, name), out.FieldByIndex(f.index))
 		case ok:
-			d.member(p, path, f.value)
+			d.member(p, path, out.FieldByIndex(f.index))
 		default:
 			names := slices.Sorted(maps.Keys(known))
 			remedy := "the keys here are " + strings.Join(names, ", ")
@@ -249,20 +249,30 @@ func (d *Decoder) structure(v Value, path string, out reflect.Value) {
 }
 
 type field struct {
-	value  reflect.Value
+	index  []int
 	option string
 }
 
-// fields adds a struct's fields to known.
-func fields(structure reflect.Value, known map[string]field) {
-	for i := range structure.NumField() {
-		switch name, option, _ := strings.Cut(structure.Type().Field(i).Tag.Get("yaml"), ","); {
+var layouts sync.Map // reflect.Type → map[string]field
+
+// fieldsOf returns a struct's fields by their keys.
+func fieldsOf(structure reflect.Type) map[string]field {
+	if known, ok := layouts.Load(structure); ok {
+		return known.(map[string]field)
+	}
+	known := map[string]field{}
+	for f := range structure.Fields() {
+		switch name, option, _ := strings.Cut(f.Tag.Get("yaml"), ","); {
 		case option == "inline":
-			fields(structure.Field(i), known)
+			for name, inner := range fieldsOf(f.Type) {
+				known[name] = field{slices.Concat(f.Index, inner.index), inner.option}
+			}
 		case name != "" && name != "-":
-			known[name] = field{structure.Field(i), option}
+			known[name] = field{f.Index, option}
 		}
 	}
+	layouts.Store(structure, known)
+	return known
 }
 
 func join(path, key string) string { return strings.TrimPrefix(path+"."+key, ".") }
