@@ -16,10 +16,10 @@ demo: build
 
 # The sandbox installs its own programs. The end-to-end tests build the binary
 # themselves, which Go's test cache cannot see: hence -count=1.
-test: $(TOOLS)/bin/kustomize $(TOOLS)/bin/actionlint
+test: $(TOOLS)/bin/kustomize $(TOOLS)/bin/helm $(TOOLS)/bin/sops $(TOOLS)/bin/actionlint
 	go test -count=1 -timeout 30m ./...
 
-test-all: $(TOOLS)/bin/kustomize $(TOOLS)/bin/actionlint
+test-all: $(TOOLS)/bin/kustomize $(TOOLS)/bin/helm $(TOOLS)/bin/sops $(TOOLS)/bin/actionlint
 	UPKEEP_TEST_ALL=1 go test -count=1 -timeout 60m ./...
 
 # Real kubeadm nodes in namespaces of their own. It needs root; see docs/testing.md.
@@ -45,16 +45,18 @@ lint: $(TOOLS)/bin/golangci-lint
 	go vet ./...
 	$(TOOLS)/bin/golangci-lint run
 
-# tool NAME, VERSION, GO PACKAGE: conda-forge has builds; without it, Go makes one.
+# tool NAME, VERSION, GO PACKAGE[, CONDA PACKAGE]: conda-forge has builds; without it, Go makes one.
 define tool
 $(TOOLS)/bin/$(1):
 ifneq ($(CONDA),)
-	$(CONDA) create -y -q -p $(TOOLS)/$(1) --override-channels -c conda-forge $(1)=$(2)
+	$(CONDA) create -y -q -p $(TOOLS)/$(1) --override-channels -c conda-forge $(or $(4),$(1))=$(2)
 	mkdir -p $(TOOLS)/bin && ln -sf ../$(1)/bin/$(1) $$@
 else
 	GOBIN=$(TOOLS)/bin go install $(3)@v$(2)
 endif
 endef
 $(eval $(call tool,kustomize,5.8.1,sigs.k8s.io/kustomize/kustomize/v5))
+$(eval $(call tool,helm,4.2.0,helm.sh/helm/v4/cmd/helm,kubernetes-helm))
+$(eval $(call tool,sops,3.13.1,github.com/getsops/sops/v3/cmd/sops,go-sops))
 $(eval $(call tool,golangci-lint,2.12.2,github.com/golangci/golangci-lint/v2/cmd/golangci-lint))
 $(eval $(call tool,actionlint,1.7.12,github.com/rhysd/actionlint/cmd/actionlint))

@@ -69,9 +69,9 @@ func TestMessages(t *testing.T) {
 		{"input that makes Kustomize exit", kustomization("resources: [a.yaml]\nconfigMapGenerator: [{name: a, behavior: merge}]") +
 			file("a.yaml", configMap("a")+`data: {"": x}`), k + ": kustomize: crashed: gave up in SetDataMap"},
 
-		{"helmCharts", kustomization("namespace: a\nhelmCharts: [{name: a}]"), k + ":2: Helm charts are not supported yet"},
+		{"helmCharts", kustomization("namespace: a\nhelmCharts: [{name: a}]"), k + ":2: helmCharts is not enabled"},
 		{"Helm as a plugin", kustomization("generators: [g.yaml]") + file("g.yaml", "{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: a}}"),
-			"components/web/g.yaml:1: Helm charts are not supported yet"},
+			"components/web/g.yaml:1: HelmChartInflationGenerator is not run as a plugin"},
 		{"other plugins", kustomization("generators: [g.yaml]") + file("g.yaml", "{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: a}}"),
 			"components/web/g.yaml:1: ksops is not a builtin plugin, and no other is run"},
 	}
@@ -88,7 +88,7 @@ func TestMessages(t *testing.T) {
 	}
 }
 
-func TestCiphertextIsRefused(t *testing.T) {
+func TestCiphertextWithoutItsMetadataIsRefused(t *testing.T) {
 	for at, archive := range map[string]string{
 		"a.yaml:4": file("a.yaml", configMap("a")+"data: {k: '"+sealed+"'}\nsops: {version: 3.9.0}"),
 		"b.yaml:1": file("b.yaml", "kind: "+sealed),
@@ -96,7 +96,7 @@ func TestCiphertextIsRefused(t *testing.T) {
 		"a.env:2":  kustomization("secretGenerator: [{name: a, envs: [a.env]}]") + file("a.env", "\nK="+sealed),
 		"key:1":    kustomization("secretGenerator: [{name: a, files: [key]}]") + file("key", `{"data": "`+sealed+`"}`),
 	} {
-		want := "components/web/" + at + ": this is encrypted with SOPS, which is not supported yet; ciphertext is never applied"
+		want := "components/web/" + at + ": this is SOPS ciphertext that cannot be decrypted here, and ciphertext is never applied"
 		if got := mustRefuse(t, New(Options{}), repository(archive), web(Values{})).Message; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}

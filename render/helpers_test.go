@@ -102,12 +102,19 @@ func program(t testing.TB, name string) string {
 
 func kustomizeBuild(t testing.TB, dir ...string) string {
 	t.Helper()
+	return run(t, "", "kustomize", "build", "--enable-helm", "--load-restrictor=LoadRestrictionsNone", filepath.Join(dir...))
+}
+
+// run returns a program's output. It sees none of the user's own settings.
+func run(t testing.TB, dir, name string, args ...string) string {
+	t.Helper()
 	var stderr strings.Builder
-	cmd := exec.CommandContext(t.Context(), program(t, "kustomize"), "build", "--load-restrictor=LoadRestrictionsNone", filepath.Join(dir...))
-	cmd.Stderr = &stderr
+	cmd := exec.CommandContext(t.Context(), program(t, name), args...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "SOPS_AGE_KEY=" + identity.String()}
 	out, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("kustomize build: %v\n%s", err, &stderr)
+		t.Fatalf("%s %v: %v\n%s", name, args, err, &stderr)
 	}
 	return string(out)
 }

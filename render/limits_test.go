@@ -27,6 +27,9 @@ func excesses() []struct{ name, files, want string } {
 		bytes    = "with this, the component passes the limit of 32 MiB"
 		values   = "with this, the component passes the limit of a million YAML values"
 		objects  = "with this, the component passes the limit of 20000 objects"
+
+		templates = "components/web/charts/app: the chart's templates "
+		tooMuch   = "ask for a list or a text of more than any manifest could hold"
 	)
 	text := strings.Repeat("x", mebibyte)
 	return []struct{ name, files, want string }{
@@ -60,6 +63,19 @@ func excesses() []struct{ name, files, want string } {
 				return file(fmt.Sprint(i, "/kustomization.yaml"), fmt.Sprintf("resources:\n- ../%d\n- ../%[1]d/", i+1))
 			}) + file("40/kustomization.yaml", "resources: [a.yaml]") + file("40/a.yaml", configMap("a")),
 			"components/web/25/kustomization.yaml:3: " + objects},
+		{"a chart's long loop", usesApp + chart("{{ range 100000000000 }}{{ end }}"), templates + "take more than a million steps"},
+		{"a chart's long list", usesApp + chart("{{ until 100000000000 }}"), templates + tooMuch},
+		{"a text that doubles", usesApp + chart(`{{ $a := "a" }}`+strings.Repeat("{{ $a = print $a $a }}", 60)), templates + tooMuch},
+		{"a value that includes itself", usesApp + chart("{{ tpl .Values.a . }}") + file("charts/app/values.yaml", "a: '{{ tpl .Values.a . }}'"),
+			templates + "call one another without end"},
+		{"a chart's dense output", usesApp + chart(`[{{ repeat 15000000 "a," }}]`), "components/web/charts/app/templates/a.yaml: " + values},
+		{"aliases in a dependency's values", usesApp + chart("") + file("charts/app/charts/b/values.yaml", doubling(100)),
+			"components/web/charts/app/charts/b/values.yaml:1: " + bytes},
+		{"dependencies that each name the next twice", usesApp + lines(30, func(i int) string {
+			return file(strings.Repeat("charts/app/", i+1)+"Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: app, alias: a}, {name: app, alias: b}]}")
+		}), "components/web/charts/app/Chart.yaml: the chart has more than the limit of 1000 dependencies"},
+		{"a chart that links to itself", usesApp + chart("") + file("charts/app/a -> .", ""),
+			"components/web/charts/app/Chart.yaml: with this, the chart passes the limit of 10000 files, or of a path's length"},
 	}
 }
 
@@ -68,7 +84,7 @@ var longVariable = Values{Vars: map[string]string{"long": strings.Repeat("x", 1<
 func TestAComponentPastALimitIsRefused(t *testing.T) {
 	for _, tt := range excesses() {
 		t.Run(tt.name, func(t *testing.T) {
-			if got := mustRefuse(t, New(Options{}), repository(tt.files), web(longVariable)); got.Message != tt.want {
+			if got := mustRefuse(t, withHelm(), repository(tt.files), web(longVariable)); got.Message != tt.want {
 				t.Errorf("got  %s\nwant %s", got.Message, tt.want)
 			}
 		})
@@ -82,7 +98,7 @@ func BenchmarkRefusal(b *testing.B) {
 		b.Run(tt.name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				mustRefuse(b, New(Options{}), tree, web(longVariable))
+				mustRefuse(b, withHelm(), tree, web(longVariable))
 			}
 		})
 	}

@@ -2,13 +2,13 @@ package render
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"slices"
 
 	"github.com/upkeep-sh/upkeep/render/internal/fault"
 	"github.com/upkeep-sh/upkeep/render/internal/fill"
 	"github.com/upkeep-sh/upkeep/render/internal/inputs"
-	"github.com/upkeep-sh/upkeep/render/internal/kustomize"
 	"github.com/upkeep-sh/upkeep/render/internal/stage"
 )
 
@@ -28,6 +28,8 @@ const (
 type result struct {
 	Objects []map[string]any
 	Fault   *fault.Fault
+	// Concealed means that the objects have stand-ins.
+	Concealed bool
 }
 
 // A trace is the sorted facts of one render, with the values left blank so
@@ -41,7 +43,11 @@ type pending struct {
 }
 
 func resultKey(dir string, facts inputs.Facts) string { return "result " + facts.Digest() + " " + dir }
-func tracesKey(dir string) string                     { return "traces " + dir }
+
+// tracesKey keeps a trace that needed Helm from serving a Renderer without it.
+func (r *Renderer) tracesKey(dir string) string {
+	return fmt.Sprintf("traces %t %s", r.charts != nil, dir)
+}
 
 // resultOf returns the result for dir, and the facts known even if it fails.
 func (r *Renderer) resultOf(ctx context.Context, tree fs.FS, dir string, values fill.Values) (result, inputs.Facts, error) {
@@ -63,7 +69,7 @@ func (r *Renderer) resultOf(ctx context.Context, tree fs.FS, dir string, values 
 
 // recall finds a result by way of the folder's traces, or returns nil.
 func (r *Renderer) recall(tree *inputs.Tree, dir string, values fill.Values) (*pending, inputs.Facts) {
-	traces, _ := r.traces.Get(tracesKey(dir))
+	traces, _ := r.traces.Get(r.tracesKey(dir))
 	for _, t := range traces {
 		if facts, ok := t.replay(tree, values); ok {
 			if p := r.find(resultKey(dir, facts)); p != nil {
@@ -128,8 +134,7 @@ func (r *Renderer) start(ctx context.Context, tree fs.FS, seen *inputs.Tree, dir
 	}
 
 	t := inputs.NewTree(tree)
-	config := stage.Config{Tree: t, Lookup: recording(values, t.Facts), Builder: r.builder, AllowRemote: r.allowRemote}
-	job, err := stage.Folder(ctx, config, dir)
+	job, err := r.stage(ctx, t, dir, values, nil)
 	if err != nil {
 		return nil, t.Facts, err
 	}
@@ -154,11 +159,14 @@ func (r *Renderer) start(ctx context.Context, tree fs.FS, seen *inputs.Tree, dir
 	return p, t.Facts, nil
 }
 
-func (r *Renderer) finish(p *pending, key string, job kustomize.Job, persist bool) {
+func (r *Renderer) finish(p *pending, key string, job stage.Job, persist bool) {
 	defer func() { <-r.staging }()
 	var stored bool
 	if p.result, stored = r.results.Get(key); !stored {
-		p.result.Objects, p.result.Fault = r.builder.Build(job)
+		p.result.Objects, p.result.Fault = r.builder.Build(job.Job)
+		if p.result.Concealed = job.Encrypted || job.Random; job.Encrypted && p.result.Fault == nil {
+			p.result.Fault = misplaced(p.result.Objects)
+		}
 		r.results.Put(key, p.result, persist)
 	}
 	r.mu.Lock()
@@ -175,8 +183,8 @@ func (r *Renderer) keepTrace(dir string, facts inputs.Facts) {
 			t[i].Answer = ""
 		}
 	}
-	traces, _ := r.traces.Get(tracesKey(dir))
+	traces, _ := r.traces.Get(r.tracesKey(dir))
 	if !slices.ContainsFunc(traces, func(other trace) bool { return slices.Equal(t, other) }) {
-		r.traces.Put(tracesKey(dir), append([]trace{t}, traces[:min(len(traces), tracesPerFolder-1)]...), true)
+		r.traces.Put(r.tracesKey(dir), append([]trace{t}, traces[:min(len(traces), tracesPerFolder-1)]...), true)
 	}
 }

@@ -5,6 +5,9 @@
 // runs Kustomize on those alone. All that was read on the way is the cache's
 // key, so the same inputs are built once.
 //
+// What SOPS has encrypted, or a chart makes at random, is a stand-in in all of
+// that. [Output.Reveal] builds once more with the real values, and keeps nothing.
+//
 // Without placeholders, the objects are those of `kustomize build`.
 package render
 
@@ -27,8 +30,10 @@ import (
 	"github.com/upkeep-sh/upkeep/render/internal/cache"
 	"github.com/upkeep-sh/upkeep/render/internal/fault"
 	"github.com/upkeep-sh/upkeep/render/internal/fill"
+	"github.com/upkeep-sh/upkeep/render/internal/helm"
 	"github.com/upkeep-sh/upkeep/render/internal/inputs"
 	"github.com/upkeep-sh/upkeep/render/internal/kustomize"
+	"github.com/upkeep-sh/upkeep/render/internal/stage"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -38,6 +43,8 @@ type Options struct {
 	AllowRemoteBases bool
 	// EnableHelm lets kustomizations use helmCharts.
 	EnableHelm bool
+	// AgeKeyFile is read by [Output.Reveal] alone, each time anew. "" means $SOPS_AGE_KEY_FILE and $SOPS_AGE_KEY.
+	AgeKeyFile string
 	// CacheDir keeps results between processes, in a subfolder "render". "" means in memory only.
 	CacheDir string
 }
@@ -56,6 +63,8 @@ type Request struct {
 type Values struct {
 	Cluster, Version, Kubernetes string
 	Vars                         map[string]string
+	// Namespace is for the charts that are given no other.
+	Namespace string
 	// These are for drivers.
 	Pool, Node, Size, Phase string
 }
@@ -76,6 +85,9 @@ type Output struct {
 	Vars []string
 	// UsesKubernetes means that it will differ after a change of Kubernetes.
 	UsesKubernetes bool
+	// Reveal is set if Objects have stand-ins for encrypted or random values. They
+	// may then be kept and shown, but only what Reveal returns may be applied.
+	Reveal Reveal
 	// used has the values that were looked up.
 	used []inputs.Fact
 }
@@ -105,6 +117,8 @@ func (e *Error) Error() string { return e.Message + "; " + e.Remedy }
 // concurrent use, and bounds its own parallelism.
 type Renderer struct {
 	allowRemote bool
+	ageKeyFile  string
+	charts      *helm.Depot // nil unless Helm is enabled
 	builder     *kustomize.Builder
 	staging     chan struct{} // bounds the jobs whose files are in memory
 	results     *cache.Store[result]
@@ -120,9 +134,15 @@ func New(o Options) *Renderer {
 	if o.CacheDir != "" {
 		disk = cache.NewDisk(filepath.Join(o.CacheDir, "render"), diskLimit)
 	}
+	var charts *helm.Depot
+	if o.EnableHelm {
+		charts = helm.NewDepot(disk)
+	}
 	cores := runtime.GOMAXPROCS(0)
 	return &Renderer{
 		allowRemote: o.AllowRemoteBases,
+		ageKeyFile:  o.AgeKeyFile,
+		charts:      charts,
 		builder:     kustomize.NewBuilder(max(cores, 2)),
 		staging:     make(chan struct{}, cores+8), // more than the cores, so that a slow remote holds up no other
 		results:     cache.NewStore[result](disk, resultLimit),
@@ -156,18 +176,32 @@ func (r *Renderer) Render(ctx context.Context, tree fs.FS, req Request) (Output,
 	out := Output{Inputs: union(search.Facts.Paths(), facts.Paths()), Vars: union(vars(search.Facts), vars(facts))}
 	if err != nil {
 		out.Inputs = union(out.Inputs, search.Facts.Missing(), facts.Missing())
-		if f, ok := errors.AsType[*fault.Fault](err); ok {
-			return out, &Error{Message: f.Message, Remedy: f.Remedy, NeedsKubernetes: f.NeedsKubernetes, At: f.At}
-		}
-		return out, fmt.Errorf("render %s: %w", req.Component, err)
+		return out, exported(req, err)
 	}
 	out.Source = facts.Source()
 	out.used = slices.DeleteFunc(slices.Concat(search.Facts.Sorted(), facts.Sorted()), func(f inputs.Fact) bool { return f.Kind != inputs.Value })
-	out.UsesKubernetes = slices.Contains(slices.Concat(search.Facts.Names(inputs.Value), facts.Names(inputs.Value)), "kubernetes")
+	out.UsesKubernetes = usesKubernetes(search.Facts, facts)
 	for _, object := range built.Objects {
 		out.Objects = append(out.Objects, &unstructured.Unstructured{Object: object})
 	}
+	if built.Concealed {
+		out.Reveal = concealed{r, tree, req, dir, out.Source, out.Objects}.reveal
+	}
 	return out, nil
+}
+
+func exported(req Request, err error) error {
+	if f, ok := errors.AsType[*fault.Fault](err); ok {
+		return &Error{Message: f.Message, Remedy: f.Remedy, NeedsKubernetes: f.NeedsKubernetes, At: f.At}
+	}
+	return fmt.Errorf("render %s: %w", req.Component, err)
+}
+
+// stage gathers dir with the real values if it is given secrets, and else with stand-ins.
+func (r *Renderer) stage(ctx context.Context, t *inputs.Tree, dir string, values fill.Values, secrets *stage.Secrets) (stage.Job, error) {
+	return stage.Folder(ctx, stage.Config{
+		Tree: t, Lookup: recording(values, t.Facts), Builder: r.builder, AllowRemote: r.allowRemote, Charts: r.charts, Secrets: secrets,
+	}, dir)
 }
 
 // Fill replaces the placeholders in a text, such as a command's argument. The

@@ -9,7 +9,6 @@ import (
 	"github.com/upkeep-sh/upkeep/render/internal/fault"
 	"github.com/upkeep-sh/upkeep/render/internal/fill"
 	"github.com/upkeep-sh/upkeep/render/internal/inputs"
-	"github.com/upkeep-sh/upkeep/render/internal/stage"
 )
 
 // Trace finds what a render would read, without building anything. Two requests
@@ -36,14 +35,14 @@ func usesKubernetes(all ...inputs.Facts) bool {
 // factsOf stages dir, unless one of its traces still holds.
 func (r *Renderer) factsOf(ctx context.Context, tree fs.FS, dir string, values fill.Values) (inputs.Facts, error) {
 	seen := inputs.NewTree(tree)
-	traces, _ := r.traces.Get(tracesKey(dir))
+	traces, _ := r.traces.Get(r.tracesKey(dir))
 	for _, t := range traces {
 		if facts, ok := t.replay(seen, values); ok {
 			return facts, nil
 		}
 	}
 	t := inputs.NewTree(tree)
-	_, err := stage.Folder(ctx, stage.Config{Tree: t, Lookup: recording(values, t.Facts), Builder: r.builder, AllowRemote: r.allowRemote}, dir)
+	_, err := r.stage(ctx, t, dir, values, nil)
 	if err == nil && len(t.Facts.Names(inputs.Remote)) == 0 {
 		r.keepTrace(dir, t.Facts)
 	}

@@ -20,6 +20,8 @@ type Fault struct {
 	NeedsKubernetes bool
 	// At is the place that the message begins with, if it is in the repository.
 	At format.Place
+	// Discreet vouches that the message quotes no value, and so may be shown of decrypted files.
+	Discreet bool
 }
 
 // New returns a Fault whose message is made to fit one line.
@@ -32,6 +34,12 @@ func New(remedy, cause string, args ...any) *Fault {
 }
 
 func (f *Fault) Error() string { return f.Message }
+
+// Vouched marks f as discreet, and returns it.
+func (f *Fault) Vouched() *Fault {
+	f.Discreet = true
+	return f
+}
 
 // Pos is a place in the repository. Line is 0 when it is unknown.
 type Pos format.Place
@@ -54,7 +62,7 @@ func (p Pos) Wrap(err error) error {
 		return err
 	}
 	placed := p.Fault(f.Remedy, "%s", f.Message)
-	placed.NeedsKubernetes = f.NeedsKubernetes
+	placed.NeedsKubernetes, placed.Discreet = f.NeedsKubernetes, f.Discreet
 	return placed
 }
 

@@ -14,6 +14,9 @@ import (
 // VarPrefix begins the name of a placeholder for a variable.
 const VarPrefix = "vars."
 
+// Namespace looks up the component's namespace, for charts. No placeholder can spell it.
+const Namespace = "the namespace"
+
 // A Lookup gives the value of ${upkeep.name}.
 type Lookup func(name string) (string, error)
 
@@ -21,6 +24,7 @@ type Lookup func(name string) (string, error)
 type Values struct {
 	Cluster, Version, Kubernetes string
 	Vars                         map[string]string
+	Namespace                    string
 	Pool, Node, Size, Phase      string
 }
 
@@ -34,6 +38,8 @@ func (v Values) Lookup(name string) (string, error) {
 	switch name {
 	case "cluster":
 		return v.Cluster, nil
+	case Namespace:
+		return v.Namespace, nil
 	case "version", "minor":
 		return v.version(name)
 	case "kubernetes":

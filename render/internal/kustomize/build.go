@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/upkeep-sh/upkeep/render/internal/fault"
+	"github.com/upkeep-sh/upkeep/render/internal/hush"
 )
 
 // A Job is a kustomization, ready to build.
@@ -26,6 +27,10 @@ type Job struct {
 	Merges    bool // it has a strategic merge patch, the one thing that loads the schema
 	Clues     Clues
 }
+
+// HomeAnnotation holds the namespace that an object gets if it has none at the end of
+// the build. Given earlier, that would keep patches without one from matching.
+const HomeAnnotation = "internal.upkeep.sh/namespace"
 
 // A Builder runs a bounded number of builds at once.
 type Builder struct{ slots chan struct{} }
@@ -39,7 +44,7 @@ func (b *Builder) Build(job Job) ([]map[string]any, *fault.Fault) {
 	b.slots <- struct{}{}
 	defer func() { <-b.slots }()
 	defer holdSchema(job)()
-	filterLog()
+	hush.Libraries()
 	objects, err := run(job)
 	if err != nil {
 		return nil, job.Clues.explain(job.Dir, err.Error())
@@ -69,9 +74,26 @@ func run(job Job) (objects []map[string]any, err error) {
 		if err := json.Unmarshal(encoded, &object); err != nil {
 			return nil, err
 		}
+		settle(object, resource.GetGvk().IsClusterScoped())
 		objects = append(objects, object)
 	}
 	return objects, nil
+}
+
+// settle acts on HomeAnnotation, and removes it.
+func settle(object map[string]any, clusterScoped bool) {
+	metadata, _ := object["metadata"].(map[string]any)
+	annotations, _ := metadata["annotations"].(map[string]any)
+	home, ok := annotations[HomeAnnotation]
+	if !ok {
+		return
+	}
+	if delete(annotations, HomeAnnotation); len(annotations) == 0 {
+		delete(metadata, "annotations")
+	}
+	if own, _ := metadata["namespace"].(string); own == "" && !clusterScoped {
+		metadata["namespace"] = home
+	}
 }
 
 // schema guards Kustomize's OpenAPI schema, which is one for the whole process.

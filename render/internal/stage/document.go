@@ -14,6 +14,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/render/internal/fault"
 	"github.com/upkeep-sh/upkeep/render/internal/fill"
+	"github.com/upkeep-sh/upkeep/render/internal/sops"
 )
 
 // A document is a YAML or JSON file, filled and parsed.
@@ -26,14 +27,6 @@ type document struct {
 // YAML takes all three line endings alike, but Kustomize splits documents at \n only.
 var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// ciphertext matches a value that SOPS has encrypted, in any of its formats.
-var ciphertext = regexp.MustCompile(`ENC\[AES256_GCM,data:[\w+/=]*,iv:[\w+/=]+,tag:`)
-
-func encrypted(pos fault.Pos) error {
-	return pos.Fault("take it out of the component, and deliver the Secret another way",
-		"this is encrypted with SOPS, which is not supported yet; ciphertext is never applied")
-}
-
 func (s *stager) load(dir place, ref string, pos fault.Pos) (document, error) {
 	f, err := s.read(dir, ref, pos)
 	if err != nil {
@@ -42,22 +35,43 @@ func (s *stager) load(dir place, ref string, pos fault.Pos) (document, error) {
 	return s.parse(f, fill.Object)
 }
 
-func (s *stager) parse(f file, schema fill.Schema) (document, error) {
+// text is the file as UTF-8, with \n for line endings.
+func (f file) text() ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.content)
 	if err != nil {
-		return document{}, fault.Pos{File: f.name}.Fault("save it as UTF-8", "this is not text")
+		return nil, fault.Pos{File: f.name}.Fault("save it as UTF-8", "this is not text")
 	}
 	if bytes.ContainsRune(text, '\r') {
 		text = []byte(lineEndings.Replace(string(text)))
+	}
+	return text, nil
+}
+
+func (s *stager) parse(f file, schema fill.Schema) (document, error) {
+	text, err := f.text()
+	if err != nil {
+		return document{}, err
 	}
 	doc := document{file: f, total: &s.total}
 	if err := s.total.parsing(text, doc.at(nil)); err != nil {
 		return doc, err
 	}
-	if doc.content, doc.roots, err = fill.YAML(f.name, yamlEscapes(text), schema, s.Lookup); err != nil {
+	text = yamlEscapes(text)
+	if doc.content, doc.roots, err = fill.YAML(f.name, text, schema, s.Lookup); err != nil {
 		return doc, err
 	}
-	return doc, cmp.Or(s.total.expanding(doc), doc.refuseCiphertext())
+	if err := s.total.expanding(doc); err != nil {
+		return doc, err
+	}
+	if schema == fill.Object && sops.Ciphertext.Match(text) {
+		if doc.content, err = s.unseal(f.name, text, doc.content); err != nil {
+			return doc, err
+		}
+		if doc.roots, err = fill.Parse(doc.at(nil), doc.content); err != nil {
+			return doc, err
+		}
+	}
+	return doc, doc.refuseCiphertext()
 }
 
 var jsonEscape = regexp.MustCompile(`\\\\|\\/|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
@@ -89,13 +103,6 @@ func (d document) inline(text string) (document, error) {
 	roots, err := fill.Parse(at, yamlEscapes([]byte(text)))
 	inner := document{file{name: d.name, content: []byte(text)}, roots, d.total}
 	return inner, cmp.Or(err, d.total.expanding(inner))
-}
-
-func (d document) refuseCiphertext() error {
-	if n := d.first(func(n *yaml.Node) bool { return strings.Contains(n.Value, "ENC[") && ciphertext.MatchString(n.Value) }); n != nil {
-		return encrypted(d.at(n))
-	}
-	return nil
 }
 
 // at returns the position of n, or of the file if n is nil.

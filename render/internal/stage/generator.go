@@ -12,6 +12,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/render/internal/fault"
 	"github.com/upkeep-sh/upkeep/render/internal/fill"
+	"github.com/upkeep-sh/upkeep/render/internal/sops"
 )
 
 // generator stages a generator's sources. It checks them first, because
@@ -82,11 +83,20 @@ func (r *references) data(ref string, pos fault.Pos, filler func(string, []byte,
 		return file{}, err
 	}
 	f.staged = "/data/" + strings.ReplaceAll(path.Base(f.staged), "=", "-")
-	if f.content, err = filler(f.name, f.content, r.Lookup); err != nil {
+	text, err := f.text()
+	if err != nil || !sops.Ciphertext.Match(text) { // It need not be text.
+		text = f.content
+	} else if err := r.total.parsing(text, fault.Pos{File: f.name}); err != nil {
 		return f, err
 	}
-	if m := ciphertext.FindIndex(f.content); m != nil {
-		return f, encrypted(fault.Pos{File: f.name, Line: 1 + bytes.Count(f.content[:m[0]], []byte("\n"))})
+	if f.content, err = filler(f.name, text, r.Lookup); err != nil {
+		return f, err
+	}
+	if f.content, err = r.unseal(f.name, text, f.content); err != nil {
+		return f, err
+	}
+	if m := sops.Ciphertext.FindIndex(f.content); m != nil {
+		return f, stray(fault.Pos{File: f.name, Line: 1 + bytes.Count(f.content[:m[0]], []byte("\n"))})
 	}
 	return f, nil
 }

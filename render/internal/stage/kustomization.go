@@ -49,8 +49,11 @@ func (s *stager) kustomization(dir place, name string, pos fault.Pos) error {
 		return pos.Fault("remove this entry", "%s includes itself", dir)
 	}
 	s.visits[dir.staged()] = underway
-	before := s.total
-	defer func() { s.visits[dir.staged()], s.loads[dir.staged()] = finished, s.total.since(before) }()
+	before, inherited := s.total, s.namespace
+	defer func() {
+		s.visits[dir.staged()], s.loads[dir.staged()] = finished, s.total.since(before)
+		s.homes[dir.staged()], s.namespace = inherited, inherited
+	}()
 
 	f, err := s.read(dir, name, pos)
 	if err != nil {
@@ -71,6 +74,7 @@ func (s *stager) kustomization(dir place, name string, pos fault.Pos) error {
 			s.job.Clues.Suspect = cmp.Or(s.job.Clues.Suspect, comma(doc.at(doc.scalar(name))))
 		}
 	}
+	s.namespace = cmp.Or(k.Namespace, inherited)
 	refs := references{stager: s, dir: dir, doc: doc}
 	if refs.fields(&k); refs.err != nil {
 		return refs.err
@@ -111,9 +115,6 @@ func decodeKustomization(doc document) (types.Kustomization, error) {
 	if problems := k.EnforceFields(); len(problems) > 0 {
 		return k, doc.at(nil).Fault("correct its apiVersion and kind", "%s", problems[0])
 	}
-	if len(k.HelmCharts) > 0 {
-		return k, noHelm(doc.at(doc.key("helmCharts", "helmChartInflationGenerator")))
-	}
 	for _, image := range k.Images {
 		if _, err := regexp.Compile(image.Name); err != nil {
 			return k, doc.at(doc.scalar(image.Name)).Fault("correct the name", "%q is not an image name or a regular expression", image.Name)
@@ -125,10 +126,6 @@ func decodeKustomization(doc document) (types.Kustomization, error) {
 		}
 	}
 	return k, nil
-}
-
-func noHelm(pos fault.Pos) error {
-	return pos.Fault("commit the output of helm template, and list that under resources", "Helm charts are not supported yet")
 }
 
 var (

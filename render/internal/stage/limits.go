@@ -11,14 +11,15 @@ const (
 	maxBytes   = inputs.MaxFile
 	maxValues  = 1_000_000
 	maxObjects = 20_000
+	maxCharts  = 100
 )
 
 // A load is what Kustomize would have to work through. It cannot be stopped once
 // it has begun, so the load is counted beforehand, with all that is used twice counted twice.
-type load struct{ bytes, values, objects int }
+type load struct{ bytes, values, objects, charts int }
 
 func (l load) since(earlier load) load {
-	return load{l.bytes - earlier.bytes, l.values - earlier.values, l.objects - earlier.objects}
+	return load{l.bytes - earlier.bytes, l.values - earlier.values, l.objects - earlier.objects, l.charts - earlier.charts}
 }
 
 // add counts more, and blames pos if that passes a limit.
@@ -28,7 +29,7 @@ func (l *load) add(more load, pos fault.Pos) error {
 
 func (l *load) grow(more load) error {
 	const remedy = "split the component, or see whether it includes more than you meant"
-	*l = load{l.bytes + more.bytes, l.values + more.values, l.objects + more.objects}
+	*l = load{l.bytes + more.bytes, l.values + more.values, l.objects + more.objects, l.charts + more.charts}
 	switch {
 	case l.bytes > maxBytes:
 		return fault.New(remedy, "with this, the component passes the limit of %d MiB", maxBytes>>20)
@@ -36,6 +37,8 @@ func (l *load) grow(more load) error {
 		return fault.New(remedy, "with this, the component passes the limit of a million YAML values")
 	case l.objects > maxObjects:
 		return fault.New(remedy, "with this, the component passes the limit of %d objects", maxObjects)
+	case l.charts > maxCharts:
+		return fault.New(remedy, "with this, the component passes the limit of %d charts", maxCharts)
 	}
 	return nil
 }

@@ -16,14 +16,22 @@ func (s *stager) manifest(dir place, ref string, pos fault.Pos) (string, error) 
 	if err != nil {
 		return "", err
 	}
+	return s.put(doc.file), s.noteObjects(doc)
+}
+
+// noteObjects checks and counts a document's objects.
+func (s *stager) noteObjects(doc document) error {
 	objects, err := doc.objects(doc.roots)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if err := s.total.add(load{objects: len(objects)}, doc.at(nil)); err != nil {
-		return "", err
+		return err
 	}
 	for _, o := range objects {
+		if err := doc.refuseHiddenIdentity(o); err != nil {
+			return err
+		}
 		clues := &s.job.Clues
 		clues.Objects[objectName(o)] = append(clues.Objects[objectName(o)], doc.at(o))
 		if kind := field(o, "kind").Value; kind == "Secret" || kind == "SecretGenerator" {
@@ -33,7 +41,7 @@ func (s *stager) manifest(dir place, ref string, pos fault.Pos) (string, error) 
 			clues.Suspect = doc.flaw(o)
 		}
 	}
-	return s.put(doc.file), nil
+	return nil
 }
 
 // objects expands Lists, and refuses whatever is not an object.

@@ -113,7 +113,7 @@ func (r *references) plugin(config map[string]any, doc document, pos fault.Pos) 
 		return nil, pos.Fault("use one of Kustomize's builtin plugins, or commit the plugin's output",
 			"%s is not a builtin plugin, and no other is run", kind)
 	case kind == "HelmChartInflationGenerator":
-		return nil, noHelm(pos)
+		return nil, pos.Fault("list the chart under helmCharts in the kustomization", "HelmChartInflationGenerator is not run as a plugin")
 	}
 	var l loads
 	if convert(config, &l) != nil {

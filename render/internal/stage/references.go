@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"fmt"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -53,6 +54,7 @@ func (r *references) fields(k *types.Kustomization) {
 	for i := range k.SecretGenerator {
 		r.generator(&k.SecretGenerator[i].KvPairSources, true)
 	}
+	r.charts(k)
 	r.all(k.Generators, r.plugins)
 	r.all(k.Components, r.component)
 	for i := range k.PatchesStrategicMerge {
@@ -136,6 +138,11 @@ func (r *references) folder(ref string, pos fault.Pos) (string, error) {
 		return "", pos.Fault("add one there, or list the folder's files here", "%s has no kustomization.yaml", dir)
 	}
 	staged := from.join(ref).staged()
+	if s := dir.staged(); r.loads[s].charts > 0 && r.homes[s] != r.namespace {
+		// Its charts were rendered for another namespace, so this is another folder to Kustomize.
+		dir.mount = fmt.Sprintf("/in/%x%s", r.namespace, dir.mount)
+		staged = dir.staged()
+	}
 	r.job.Files.Folders[staged] = dir.staged()
 	return staged, r.kustomization(dir, name, pos)
 }

@@ -20,8 +20,10 @@ import (
 
 	"github.com/upkeep-sh/upkeep/render/internal/fault"
 	"github.com/upkeep-sh/upkeep/render/internal/fill"
+	"github.com/upkeep-sh/upkeep/render/internal/helm"
 	"github.com/upkeep-sh/upkeep/render/internal/inputs"
 	"github.com/upkeep-sh/upkeep/render/internal/kustomize"
+	"github.com/upkeep-sh/upkeep/render/internal/sops"
 )
 
 // Config is what staging needs beside the folder.
@@ -30,18 +32,35 @@ type Config struct {
 	Lookup      fill.Lookup
 	Builder     *kustomize.Builder // for plugin configurations that are themselves kustomized
 	AllowRemote bool
+	Charts      *helm.Depot // nil unless Helm is enabled
+	// Secrets is nil for a job that may be kept and shown, which gets stand-ins.
+	Secrets *Secrets
+}
+
+// Secrets are what it takes to stage the real values.
+type Secrets struct {
+	Keys  func() sops.Keys
+	Draws *helm.Draws
+}
+
+// A Job is a staged folder.
+type Job struct {
+	kustomize.Job
+	// Encrypted and Random say that it has values from SOPS, or that a chart makes up.
+	Encrypted, Random bool
 }
 
 // Folder stages dir, a folder of c.Tree without links in its path. What it
 // fetches is added to the tree's facts.
-func Folder(ctx context.Context, c Config, dir string) (_ kustomize.Job, err error) {
+func Folder(ctx context.Context, c Config, dir string) (_ Job, err error) {
 	defer func() {
 		if recover() != nil { // its text could quote a Secret
 			err = fault.Pos{File: dir}.Fault("report this as a bug in upkeep", "reading the component's files crashed")
 		}
 	}()
 	s := &stager{
-		Config: c, ctx: ctx, visits: map[string]visit{}, loads: map[string]load{}, clones: map[string]clone{}, downloads: map[string][]byte{},
+		Config: c, ctx: ctx, visits: map[string]visit{}, loads: map[string]load{}, homes: map[string]string{},
+		clones: map[string]clone{}, downloads: map[string][]byte{},
 		job: kustomize.Job{
 			Files: kustomize.Files{Content: map[string][]byte{}, Folders: map[string]string{}},
 			Clues: kustomize.Clues{
@@ -60,18 +79,22 @@ func Folder(ctx context.Context, c Config, dir string) (_ kustomize.Job, err err
 	default:
 		s.job.Dir, err = top.staged(), s.kustomization(top, file, fault.Pos{File: dir})
 	}
-	return s.job, err
+	return Job{s.job, s.decryptions > 0, s.random}, err
 }
 
 type stager struct {
 	Config
-	ctx       context.Context
-	job       kustomize.Job
-	visits    map[string]visit // by staged folder
-	loads     map[string]load  // of each finished visit
-	total     load
-	clones    map[string]clone
-	downloads map[string][]byte
+	ctx         context.Context
+	job         kustomize.Job
+	visits      map[string]visit  // by staged folder
+	loads       map[string]load   // of each finished visit
+	homes       map[string]string // the namespace that each visit inherited
+	namespace   string            // of the innermost kustomization underway that sets one
+	total       load
+	clones      map[string]clone
+	downloads   map[string][]byte
+	decryptions int
+	random      bool
 	// asWritten is set once the output is to name the transformers that made it.
 	asWritten bool
 	// labelFields is set once a configuration sends labels where commonLabels do not go.

@@ -1,4 +1,5 @@
-package kustomize
+// Package hush keeps what Kustomize and Helm log, which can quote a Secret, out of the log.
+package hush
 
 import (
 	"io"
@@ -10,9 +11,9 @@ import (
 
 var installing sync.Mutex
 
-// filterLog puts a logFilter in front of the standard logger, again if the
+// Libraries puts a logFilter in front of the standard logger, again if the
 // program has since redirected it.
-func filterLog() {
+func Libraries() {
 	installing.Lock()
 	defer installing.Unlock()
 	if _, ok := log.Writer().(logFilter); !ok {
@@ -20,21 +21,21 @@ func filterLog() {
 	}
 }
 
-// logFilter drops what Kustomize logs, which can quote a Secret, and passes on
-// the rest. Some bad input makes Kustomize call log.Fatal; the filter turns
-// that into a panic, which ends the build instead of the process.
+// logFilter drops what the two log, and passes on the rest. Some bad input makes
+// Kustomize call log.Fatal; the filter turns that into a panic, which ends the
+// build instead of the process.
 type logFilter struct{ next io.Writer }
 
 func (f logFilter) Write(line []byte) (int, error) {
-	var callers [8]uintptr
+	var callers [16]uintptr
 	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])])
 	fatal := false
 	frame, more := frames.Next()
-	for more && strings.HasPrefix(frame.Function, "log.") {
+	for more && (strings.HasPrefix(frame.Function, "log.") || strings.HasPrefix(frame.Function, "log/slog.")) {
 		fatal = fatal || strings.HasPrefix(frame.Function, "log.Fatal")
 		frame, more = frames.Next()
 	}
-	if !strings.HasPrefix(frame.Function, "sigs.k8s.io/kustomize/") {
+	if !strings.HasPrefix(frame.Function, "sigs.k8s.io/kustomize/") && !strings.HasPrefix(frame.Function, "helm.sh/") {
 		return f.next.Write(line)
 	}
 	if fatal {
