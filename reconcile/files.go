@@ -79,6 +79,10 @@ func Render(ctx context.Context, o Options, name, component string) ([]*unstruct
 	}
 	var objects []*unstructured.Unstructured
 	for _, c := range s.Wanted.Components() {
+		if c.Reveal != nil {
+			o.tell(format.Progress{Cluster: name, Subject: format.ComponentSubject(c.Name), Kind: format.Warning,
+				Text: c.Name + " has stand-ins for its encrypted or random values; do not apply this output"})
+		}
 		for _, m := range c.Manifests {
 			body := m.Body
 			if c.Namespace != "" && m.Namespace != body.GetNamespace() && m.Namespace != "" {

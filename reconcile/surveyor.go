@@ -8,7 +8,8 @@ import (
 )
 
 func (o Options) surveyor(at func(commit string) (*source.Snapshot, error)) survey.Surveyor {
-	s := survey.Surveyor{Renderer: render.New(render.Options{AllowRemoteBases: o.AllowRemoteBases, EnableHelm: o.EnableHelm, CacheDir: o.Source.StateDir}), At: at}
+	renderer := render.New(render.Options{AllowRemoteBases: o.AllowRemoteBases, EnableHelm: o.EnableHelm, AgeKeyFile: o.AgeKeyFile, CacheDir: o.Source.StateDir})
+	s := survey.Surveyor{Renderer: renderer, At: at}
 	if o.ImageCheck {
 		s.Registries = registry.New(o.Source.StateDir)
 	}

@@ -95,4 +95,6 @@ type Sighting struct {
 type Component struct {
 	format.Component
 	Manifests []Manifest
+	// Reveal is set if the manifests have stand-ins, and must not be applied as they are.
+	Reveal Reveal
 }

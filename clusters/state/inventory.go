@@ -19,6 +19,8 @@ type Inventory struct {
 	Healthy *format.Healthy `json:"healthy,omitempty"`
 	Commit  string          `json:"commit,omitempty"`
 	Entries []Entry         `json:"entries,omitempty"`
+	// Drawn has the values that its charts made at random, which are made only once.
+	Drawn map[string]string `json:"drawn,omitempty"`
 	// Replaced and NoEffect let a warning outlive the step that brought it.
 	Replaced []Replacement `json:"replaced,omitempty"`
 	NoEffect Bump          `json:"noEffect,omitzero"`
@@ -94,14 +96,16 @@ type Entry struct {
 	Ref
 	// Digest is that of the manifest. It is cleared before an apply, so that
 	// an apply that dies halfway is never taken for a finished one.
-	Digest      string `json:"digest,omitempty"`
+	Digest string `json:"digest,omitempty"`
+	// Revealed is the digest of what was sent, if the manifest has stand-ins.
+	Revealed    string `json:"revealed,omitempty"`
 	UID         string `json:"uid,omitempty"`
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Owner       string `json:"owner,omitempty"`
 	// Replicas means that the manifest sets the count of replicas.
 	Replicas bool `json:"replicas,omitempty"`
 	Once     bool `json:"once,omitempty"`
-	// Fleeting marks a Job that deletes itself when it has finished.
+	// Fleeting marks a Job that need not exist: a hook, or one that deletes itself when it has finished.
 	Fleeting bool `json:"fleeting,omitempty"`
 	// Fresh marks an object created since the component was last healthy.
 	Fresh bool `json:"fresh,omitempty"`

@@ -124,9 +124,14 @@ type Object struct {
 	Terminating bool
 	Health      Health
 	Images      []string
+	// Run is the value of [RunAnnotation].
+	Run string
 	// Defines is the kind that a CRD defines.
 	Defines schema.GroupKind
 }
+
+// RunAnnotation says for which change a hook's Job was made.
+const RunAnnotation = "upkeep.sh/hook-run"
 
 // OwnerOf names the other deployment tool whose marks an object carries.
 // Labels that "helm template" writes into plain manifests are no such mark.

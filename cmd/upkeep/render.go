@@ -2,12 +2,14 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print"
 	"github.com/upkeep-sh/upkeep/reconcile"
 	"github.com/upkeep-sh/upkeep/render"
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 func (a *app) renderCommand() *cobra.Command {
@@ -15,7 +17,8 @@ func (a *app) renderCommand() *cobra.Command {
 		Use:   "render CLUSTER [COMPONENT]",
 		Short: "Print a cluster's manifests",
 		Long: `Print the manifests of one component, or of all in the order in which they are
-applied, from the files as they are, committed or not. Secrets are printed too.`,
+applied, from the files as they are, committed or not. Secrets are printed too,
+but with stand-ins for what SOPS has encrypted or a chart makes at random.`,
 		Example: `  upkeep render prod-eu coredns
   upkeep render prod-eu | kubectl diff --server-side -f -`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -38,6 +41,7 @@ applied, from the files as they are, committed or not. Secrets are printed too.`
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args = append(args, "")
+			a.options.Progress = func(news format.Progress) { fmt.Fprintln(a.stderr, "warning:", news.Text) }
 			objects, faults, err := reconcile.Render(cmd.Context(), a.options, args[0], args[1])
 			switch {
 			case err != nil:

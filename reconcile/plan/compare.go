@@ -39,6 +39,9 @@ func (d *decision) compare(step *Step, c *component) (conflicts []format.Finding
 			}
 			continue
 		}
+		if d.othersToReveal(c.Name, m) {
+			continue
+		}
 		step.Put = append(step.Put, m)
 		onlyDrift = onlyDrift && unchanged
 		if live.Owner != "" && !m.Once() && live.Owner != state.OwnerOf(m.Body) &&
@@ -102,6 +105,14 @@ func listings(inventories map[string]state.Inventory) map[state.Ref][]listing {
 		}
 	}
 	return listed.byRef
+}
+
+// othersToReveal reports whether a manifest that won a conflict may have stand-ins, for
+// which only another component has the values.
+func (d *decision) othersToReveal(name string, m state.Manifest) bool {
+	claims := d.claims[m.Ref]
+	return !slices.ContainsFunc(claims, func(c claim) bool { return c.component == name && c.manifest.Digest == m.Digest }) &&
+		slices.ContainsFunc(claims, func(c claim) bool { return c.manifest.Body == m.Body && d.byName[c.component].Reveal != nil })
 }
 
 func (d *decision) entry(component string, ref state.Ref) *state.Entry {

@@ -3,11 +3,17 @@ package plan
 import (
 	"slices"
 
+	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // checkUnseen lists what a status file cannot rule out, or is too sparse to.
 func (d *decision) checkUnseen() {
+	for _, c := range d.components {
+		if step := d.verdicts[c.Name].step; c.Reveal != nil && step != nil && step.Action == state.Apply {
+			d.uncheck(format.RenderFailed) // Only the step has the key.
+		}
+	}
 	if d.seen.Live {
 		return
 	}

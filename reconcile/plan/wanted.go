@@ -22,6 +22,7 @@ type Build struct {
 	// Source is the digest of the render's inputs.
 	Source         string
 	UsesKubernetes bool
+	Reveal         state.Reveal
 	Failure        *format.Finding
 	// Skipped means that it cannot be rendered until the cluster has been seen.
 	Skipped bool
@@ -170,7 +171,7 @@ func (w *Wanted) Components() []state.Component {
 }
 
 func newComponent(b Build, scopes scopes) *component {
-	c := &component{Component: state.Component{Component: b.Component}, failure: b.Failure, usesKubernetes: b.UsesKubernetes}
+	c := &component{Component: state.Component{Component: b.Component, Reveal: b.Reveal}, failure: b.Failure, usesKubernetes: b.UsesKubernetes}
 	c.target = b.target()
 	c.inputs = digest(struct {
 		Target   state.Target

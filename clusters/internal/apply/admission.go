@@ -14,7 +14,11 @@ import (
 // Unjam does only what a step changes in existing admission configurations. It
 // is for when a dead webhook refuses the writes that have to precede a step.
 func Unjam(ctx context.Context, client *kube.Client, step state.Step) error {
-	err := newRun(ctx, client, step, func(string) {}).admissionFirst(ctx)
+	r := newRun(ctx, client, step, func(string) {})
+	err := r.reveal(ctx)
+	if err == nil {
+		err = r.admissionFirst(ctx)
+	}
 	if err == nil {
 		journal.AwaitAdmission(ctx, client)
 	}

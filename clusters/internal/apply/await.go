@@ -23,13 +23,17 @@ func (r *run) untilDeadline(ctx context.Context) (context.Context, context.Cance
 }
 
 func (r *run) awaitHealth(ctx context.Context) error {
-	if slices.ContainsFunc(r.Component.Manifests, func(m state.Manifest) bool { return !r.live(m.Ref).Health.OK() }) {
+	return r.awaitHealthOf(ctx, without(r.Component.Manifests, r.hooks.after))
+}
+
+func (r *run) awaitHealthOf(ctx context.Context, manifests []state.Manifest) error {
+	if slices.ContainsFunc(manifests, func(m state.Manifest) bool { return !r.live(m.Ref).Health.OK() }) {
 		// A successor can then go straight to waiting, with the same deadline.
 		if err := r.save(ctx); err != nil {
 			return err
 		}
 	}
-	return r.await(ctx, r.Component.Manifests, func(_ *unstructured.Unstructured, h state.Health) bool { return h.OK() })
+	return r.await(ctx, manifests, func(_ *unstructured.Unstructured, h state.Health) bool { return h.OK() })
 }
 
 func (r *run) awaitPods(ctx context.Context) error {

@@ -17,6 +17,10 @@ var dryRun = []string{metav1.DryRunAll}
 // Rehearse tries a step without writing anything, and returns how it would fail.
 func Rehearse(ctx context.Context, client *kube.Client, step state.Step) *state.Failure {
 	r := newRun(ctx, client, step, func(string) {})
+	if err := r.reveal(ctx); err != nil {
+		return r.failure(err)
+	}
+	r.arrangeHooks()
 	early, _ := r.checkable()
 	err := r.dryRun(ctx, early)
 	if err == nil {
@@ -119,7 +123,7 @@ func irreplaceable(m state.Manifest, live state.Object) (remedy string) {
 	switch asked := m.Body.GetAnnotations()["upkeep.sh/recreate"]; {
 	case m.HoldsData():
 		return "upkeep never replaces this kind; move its data to an object with another name"
-	case asked == "enabled":
+	case asked == "enabled" || len(events(m)) > 0:
 		return ""
 	case asked == "disabled" || m.GroupKind() != state.JobKind:
 		return "undo that change, " + annotate

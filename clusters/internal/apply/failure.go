@@ -94,13 +94,13 @@ func (r *run) failure(err error) *state.Failure {
 	f.Culprit = object.ref
 	if !errors.As(err, &f.Finding) {
 		f.Reason = format.ApplyFailed
-		f.Message, f.Remedy = explain(f.Culprit, err)
+		f.Message, f.Remedy = r.explain(f.Culprit, err)
 	}
 	f.Subject, f.Message = r.Subject, format.OneLine(f.Message)
 	return f
 }
 
-func explain(ref state.Ref, err error) (message, remedy string) {
+func (r *run) explain(ref state.Ref, err error) (message, remedy string) {
 	var (
 		frozen   immutable
 		refused  refusedDelete
@@ -108,21 +108,21 @@ func explain(ref state.Ref, err error) (message, remedy string) {
 	)
 	switch {
 	case errors.As(err, &unpulled):
-		return fmt.Sprintf("%s was not applied: %s", ref, quote(ref, unpulled)), unpulled.Remedy
+		return fmt.Sprintf("%s was not applied: %s", ref, r.quote(ref, unpulled)), unpulled.Remedy
 	case errors.Is(err, prepull.ErrLeft):
-		return quote(ref, err), "let upkeep delete the pods and Secrets labelled " + state.PrePullLabel
+		return r.quote(ref, err), "let upkeep delete the pods and Secrets labelled " + state.PrePullLabel
 	case ref == state.Ref{} && kube.Answered(err):
-		return "the inventory cannot be written: " + quote(ref, err), "let upkeep write Secrets in " + state.Namespace
+		return "the inventory cannot be written: " + r.quote(ref, err), "let upkeep write Secrets in " + state.Namespace
 	case kube.Passing(err) && !kube.Answered(err):
 		return kube.Explain(err)
 	case errors.Is(err, errLingers):
 		return fmt.Sprintf("%s: %s", ref, errLingers), "look at its finalizers, and at the controller that should clear them"
 	case errors.As(err, &refused):
-		return fmt.Sprintf("%s cannot be deleted: %s", ref, quote(ref, err)), "remove the obstacle, or annotate it upkeep.sh/prune=disabled to leave it"
+		return fmt.Sprintf("%s cannot be deleted: %s", ref, r.quote(ref, err)), "remove the obstacle, or annotate it upkeep.sh/prune=disabled to leave it"
 	case errors.Is(err, kube.ErrNotServed):
 		return fmt.Sprintf("%s: %s", ref, err), "correct its apiVersion and kind, or install its CRD first, with dependsOn if an operator does that"
 	case dropsStoredVersion(err):
-		return fmt.Sprintf("%s drops a version that objects may still be stored in: %s", ref, quote(ref, err)),
+		return fmt.Sprintf("%s drops a version that objects may still be stored in: %s", ref, r.quote(ref, err)),
 			"a storage migration is needed first: rewrite its objects in the new version, then take the old one out of status.storedVersions"
 	case errors.As(err, &frozen) && len(fields(err)) == 0:
 		remedy = frozen.remedy // A policy names no field, so its own words have to do.
@@ -139,17 +139,23 @@ func explain(ref state.Ref, err error) (message, remedy string) {
 	default:
 		remedy = "correct the manifest"
 	}
-	return fmt.Sprintf("%s: %s", ref, quote(ref, err)), remedy
+	return fmt.Sprintf("%s: %s", ref, r.quote(ref, err)), remedy
 }
 
 // quote gives an error's own words, unless they could echo a Secret's value.
-func quote(ref state.Ref, err error) string {
-	if ref.Group == "" && ref.Kind == "Secret" && kube.Answered(err) && !apierrors.IsNotFound(err) {
+func (r *run) quote(ref state.Ref, err error) string {
+	var secret string
+	if ref.Group == "" && ref.Kind == "Secret" {
+		secret = "the Secret"
+	} else if r.revealed[ref] != "" {
+		secret = "a secret value"
+	}
+	if secret != "" && kube.Answered(err) && !apierrors.IsNotFound(err) {
 		why := "it does not fit the schema"
 		if reason := apierrors.ReasonForError(err); reason != metav1.StatusReasonUnknown {
 			why = strings.TrimSpace(string(reason) + " " + format.List(fields(err)))
 		}
-		return "the API server refused it (" + why + "); its words are withheld, as they may quote the Secret"
+		return "the API server refused it (" + why + "); its words are withheld, as they may quote " + secret
 	}
 	const longest = 400
 	text := []rune(err.Error())

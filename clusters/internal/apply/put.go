@@ -46,6 +46,10 @@ func tierOf(ref state.Ref) tier {
 	return supports
 }
 
+func inTier(manifests []state.Manifest, t tier) []state.Manifest {
+	return slices.DeleteFunc(slices.Clone(manifests), func(m state.Manifest) bool { return tierOf(m.Ref) != t })
+}
+
 // putAll dry-runs what it can, calls begin, and applies tier by tier.
 func (r *run) putAll(ctx context.Context, begin func() error) error {
 	early, late := r.checkable()
@@ -58,8 +62,9 @@ func (r *run) putAll(ctx context.Context, begin func() error) error {
 	if err := begin(); err != nil {
 		return err
 	}
+	ordinary := without(r.Put, slices.Concat(r.hooks.before, r.hooks.after))
 	for t := range tiers {
-		batch := slices.DeleteFunc(slices.Clone(r.Put), func(m state.Manifest) bool { return tierOf(m.Ref) != t })
+		batch := inTier(ordinary, t)
 		if t == gates && slices.ContainsFunc(batch, func(m state.Manifest) bool { _, exists := r.Live[m.Ref]; return m.Admits() && !exists }) {
 			// A webhook that matches its own pods would keep them from being created.
 			if err := r.awaitPods(ctx); err != nil {
@@ -77,6 +82,9 @@ func (r *run) putAll(ctx context.Context, begin func() error) error {
 				return err
 			}
 			if err := r.dryRun(ctx, late); err != nil {
+				return err
+			}
+			if err := r.runHooks(ctx, r.hooks.before); err != nil {
 				return err
 			}
 		}
@@ -161,8 +169,9 @@ func (r *run) put(ctx context.Context, m state.Manifest) error {
 	r.result.Live[m.Ref], r.unsaved = object, true
 	r.result.Gone = slices.DeleteFunc(r.result.Gone, func(ref state.Ref) bool { return ref == m.Ref })
 	r.entries[m.Ref] = state.Entry{
-		Ref: m.Ref, Digest: m.Digest, UID: object.UID, Fingerprint: object.Fingerprint, Owner: object.Owner,
-		Replicas: m.SetsReplicas() && (object.OwnsReplicas || live.Autoscaled), Once: m.Once(), Fleeting: health.Fleeting(after), Fresh: r.entries[m.Ref].Fresh,
+		Ref: m.Ref, Digest: m.Digest, Revealed: r.revealed[m.Ref], UID: object.UID, Fingerprint: object.Fingerprint, Owner: object.Owner,
+		Replicas: m.SetsReplicas() && (object.OwnsReplicas || live.Autoscaled), Fresh: r.entries[m.Ref].Fresh,
+		Once: m.Once() || isHookJob(m), Fleeting: health.Fleeting(after) || isHookJob(m),
 	}
 	if !object.Health.OK() {
 		r.latest[m.Ref] = after

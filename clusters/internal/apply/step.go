@@ -37,6 +37,10 @@ type run struct {
 	latest map[state.Ref]*unstructured.Unstructured
 	// replace has the objects that must be deleted before they can be put.
 	replace map[state.Ref]bool
+	// revealed has the digest of each body that is not the one that was planned, and drawn the random values in them.
+	revealed map[state.Ref]string
+	drawn    map[string]string
+	hooks    hooks
 }
 
 func newRun(ctx context.Context, client *kube.Client, step state.Step, report func(string)) *run {
@@ -90,7 +94,11 @@ func (r *run) perform(ctx context.Context) error {
 		}
 		return r.awaitHealth(ctx)
 	case state.Repair:
-		return r.putAll(ctx, func() error { return nil })
+		if err := r.reveal(ctx); err != nil {
+			return err
+		}
+		r.unsaved = !maps.Equal(r.result.Inventory.Drawn, r.Inventory.Drawn)
+		return r.putAll(ctx, func() error { return r.save(ctx) })
 	case state.Remove:
 		if err := r.sweep(ctx); err != nil {
 			return err
@@ -106,6 +114,10 @@ func (r *run) perform(ctx context.Context) error {
 		return err
 	}
 
+	if err := r.reveal(ctx); err != nil {
+		return err
+	}
+	r.arrangeHooks()
 	if err := r.putAll(ctx, func() error {
 		if err := r.prePull(ctx); err != nil {
 			return err
@@ -117,7 +129,11 @@ func (r *run) perform(ctx context.Context) error {
 	if err := r.awaitHealth(ctx); err != nil {
 		return err
 	}
+	if err := r.runHooks(ctx, r.hooks.after); err != nil {
+		return err
+	}
 	r.proven(r.To.Version, r.images())
+	r.result.Inventory.Drawn = r.drawn // Until now, a rollback could have needed the others.
 	return r.deleteAll(ctx)
 }
 
@@ -125,8 +141,8 @@ func (r *run) perform(ctx context.Context) error {
 func (r *run) declare(ctx context.Context) error {
 	r.tidy()
 	r.result.Inventory.Applied, r.result.Inventory.Pulled = r.To, r.result.Pulled
-	if len(r.Put) == 0 {
-		return nil
+	if err := r.passOver(ctx, r.hooks.idle); err != nil || len(r.Put) == 0 {
+		return err
 	}
 	r.list(r.Put)
 	return r.save(ctx)

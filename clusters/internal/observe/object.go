@@ -30,6 +30,7 @@ func Describe(ctx context.Context, judge *health.Judge, object metav1.Object) st
 		UID:         string(object.GetUID()),
 		Owner:       state.OwnerOf(object),
 		Keep:        object.GetAnnotations()["upkeep.sh/prune"] == "disabled",
+		Run:         object.GetAnnotations()[state.RunAnnotation],
 		Terminating: object.GetDeletionTimestamp() != nil,
 		Health:      judge.Health(ctx, object),
 	}

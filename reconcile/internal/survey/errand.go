@@ -46,7 +46,7 @@ func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster st
 	var err error
 	switch {
 	case e.Component != nil:
-		values.Vars = e.Component.Vars
+		values.Vars, values.Namespace = e.Component.Vars, e.Component.Namespace
 		var output rendering
 		output, err = s.render(ctx, snapshot, render.Request{Component: e.Component.Name, Path: e.Component.Path, Values: values})
 		trial.Objects, trial.Contents, trial.Source = output.Objects, output.contents, output.Source
@@ -78,6 +78,8 @@ func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e plan
 	}
 	jobs := slices.DeleteFunc(slices.Clone(output.Objects), func(u *unstructured.Unstructured) bool { return u.GroupVersionKind().GroupKind() != state.JobKind })
 	switch {
+	case output.Reveal != nil: // A driver's objects are kept in the journal, and applied as they are.
+		return plan.Trial{}, &render.Error{Message: e.Action.Path + " has encrypted or random values, which a driver cannot", Remedy: "put its Secrets in a component"}
 	case e.Job && len(jobs) != 1:
 		return plan.Trial{}, &render.Error{Message: fmt.Sprintf("%s has %s", e.Action.Path, format.Count(len(jobs), "Job")), Remedy: "put exactly one Job there"}
 	case len(output.Objects) == 0:

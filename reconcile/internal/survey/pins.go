@@ -44,7 +44,7 @@ func (s Surveyor) behind(ctx context.Context, survey *Survey, key plan.ErrandKey
 			Pool: e.Pool, Node: e.Node, Phase: string(e.Phase), Size: e.Size,
 		}}
 		if c := e.Component; c != nil {
-			request.Component, request.Path, request.Values.Vars = c.Name, c.Path, c.Vars
+			request.Component, request.Path, request.Values.Vars, request.Values.Namespace = c.Name, c.Path, c.Vars, c.Namespace
 		}
 		output, _ := s.Renderer.Render(ctx, survey.Snapshot.Files(), request)
 		return output

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upkeep-sh/upkeep/clusters"
 	"github.com/upkeep-sh/upkeep/clusters/state"
@@ -162,20 +163,39 @@ func (s Surveyor) build(ctx context.Context, snapshot *source.Snapshot, cluster 
 	}
 	output, err := s.render(ctx, snapshot, render.Request{
 		Component: c.Name, Path: c.Path,
-		Values: render.Values{Cluster: cluster, Version: c.Version.String(), Kubernetes: seen.Kubernetes().Release().String(), Vars: c.Vars},
+		Values: render.Values{Cluster: cluster, Version: c.Version.String(), Kubernetes: seen.Kubernetes().Release().String(), Vars: c.Vars, Namespace: c.Namespace},
 	})
 	var fault *render.Error
 	switch {
 	case err == nil:
 		b.Objects, b.Contents, b.Source, b.UsesKubernetes = output.Objects, output.contents, output.Source, output.UsesKubernetes
+		b.Reveal = revealing(ctx, c.Name, output.Reveal)
 	case !errors.As(err, &fault):
 		return b, output.Output, fmt.Errorf("render %s: %w", c.Name, err)
 	case fault.NeedsKubernetes:
 		b.Skipped = true
 	default:
-		b.Failure = &format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.RenderFailed, Message: fault.Message, Remedy: fault.Remedy, At: fault.At}
+		b.Failure = new(renderFailed(c.Name, fault))
 	}
 	return b, output.Output, nil
+}
+
+func renderFailed(component string, fault *render.Error) format.Finding {
+	return format.Finding{Subject: format.ComponentSubject(component), Reason: format.RenderFailed, Message: fault.Message, Remedy: fault.Remedy, At: fault.At}
+}
+
+// revealing hands a render's Reveal on to a step, which outlives the survey's ctx.
+func revealing(ctx context.Context, component string, reveal render.Reveal) state.Reveal {
+	if reveal == nil {
+		return nil
+	}
+	return func(memory state.Memory) ([]*unstructured.Unstructured, map[string]string, error) {
+		bodies, drawn, err := reveal(context.WithoutCancel(ctx), render.Memory(memory))
+		if fault, ok := errors.AsType[*render.Error](err); ok {
+			err = renderFailed(component, fault)
+		}
+		return bodies, drawn, err
+	}
 }
 
 // previous renders a component as it was when it was last healthy.

@@ -40,6 +40,8 @@ func (r Review) gap(reason format.Reason) Gap {
 		return Gap{Why: "without the registries", Flag: "--image-check"}
 	case reason == format.ImageNotFound:
 		return Gap{Why: "where a registry could not be asked"}
+	case reason == format.RenderFailed:
+		return Gap{Why: "with the real values of encrypted files and random passwords"}
 	case reason == format.RemovedAPI:
 		return Gap{Why: "in observed components, or where what runs now is unknown"}
 	case reason == format.StalePin, reason == format.VersionHasNoEffect:
