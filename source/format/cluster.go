@@ -68,15 +68,6 @@ type Settings struct {
 	Env       map[string]string   `yaml:"env" doc:"Environment variables for the command."`
 }
 
-// A HealthRule judges the objects of one kind with CEL expressions.
-type HealthRule struct {
-	APIVersion string `yaml:"apiVersion" doc:"The API version of the objects to judge."`
-	Kind       string `yaml:"kind" doc:"The kind of the objects to judge."`
-	Current    string `yaml:"current" doc:"A CEL expression that is true of a healthy object."`
-	InProgress string `yaml:"inProgress" doc:"A CEL expression that is true while the object is on its way."`
-	Failed     string `yaml:"failed" doc:"A CEL expression that is true once the object has failed."`
-}
-
 // Observe names objects that another tool runs. Without a name it means every
 // object of the kind.
 type Observe struct {

@@ -15,7 +15,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	kubectl "k8s.io/kubectl/pkg/drain"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
@@ -91,15 +90,8 @@ func (d Drain) leaving(ctx context.Context) (pods []corev1.Pod, self *corev1.Pod
 		if gone, err = d.nodeGone(ctx); gone || err != nil {
 			return err
 		}
-		// The filters give a refusal and a failed request as the same kind of
-		// error, so they are told to refuse nothing, and the policy comes after.
-		filters := kubectl.Helper{Ctx: ctx, Client: d.Client.Typed, IgnoreAllDaemonSets: true, Force: true, DeleteEmptyDirData: true, PodSelector: observe.NoPrePull}
-		list, errs := filters.GetPodsForDeletion(d.Node)
-		if len(errs) > 0 {
-			return errs[0]
-		}
-		pods = list.Pods()
-		return nil
+		pods, err = d.evictable(ctx)
+		return err
 	})
 	if gone {
 		return nil, nil, errNodeGone
@@ -111,6 +103,37 @@ func (d Drain) leaving(ctx context.Context) (pods []corev1.Pod, self *corev1.Pod
 		pods = slices.Delete(pods, i, i+1)
 	}
 	return pods, self, d.forbidden(pods)
+}
+
+// evictable lists the node's pods but for those that belong to it: static pods,
+// and those of a DaemonSet that exists.
+func (d Drain) evictable(ctx context.Context) (pods []corev1.Pod, _ error) {
+	list, err := d.Client.Typed.Core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + d.Node, LabelSelector: observe.NoPrePull})
+	if err != nil {
+		return nil, err
+	}
+	for _, pod := range list.Items {
+		_, stays := pod.Annotations[corev1.MirrorPodAnnotationKey]
+		if owner := metav1.GetControllerOf(&pod); owner != nil && isDaemonSet(owner) && !ended(&pod) {
+			_, err := d.Client.Typed.Apps.DaemonSets(pod.Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
+			if err != nil && !apierrors.IsNotFound(err) {
+				return nil, err
+			}
+			stays = stays || err == nil
+		}
+		if !stays {
+			pods = append(pods, pod)
+		}
+	}
+	return pods, nil
+}
+
+func isDaemonSet(owner *metav1.OwnerReference) bool {
+	return owner.APIVersion == "apps/v1" && owner.Kind == "DaemonSet"
+}
+
+func ended(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 func (d Drain) nodeGone(ctx context.Context) (bool, error) {
@@ -125,11 +148,11 @@ func (d Drain) nodeGone(ctx context.Context) (bool, error) {
 func (d Drain) forbidden(pods []corev1.Pod) error {
 	var unmanaged, scratch []string
 	for _, pod := range pods {
-		if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || pod.DeletionTimestamp != nil {
+		if ended(&pod) || pod.DeletionTimestamp != nil {
 			continue
 		}
-		// The filters let a DaemonSet's pod through only if the DaemonSet has gone.
-		if owner := metav1.GetControllerOf(&pod); owner == nil || owner.APIVersion == "apps/v1" && owner.Kind == "DaemonSet" {
+		// A DaemonSet's pod is among them only if the DaemonSet has gone.
+		if owner := metav1.GetControllerOf(&pod); owner == nil || isDaemonSet(owner) {
 			unmanaged = append(unmanaged, nameOf(&pod).String())
 		}
 		if state.LosesData(&pod) {

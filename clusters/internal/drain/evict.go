@@ -65,7 +65,7 @@ func (d Drain) request(ctx context.Context, pod *corev1.Pod) error {
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
 	}
 	// Without the client's own retries, which would hold up the other pods for minutes.
-	err := d.Client.Typed.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).
+	err := d.Client.Typed.Policy.RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).
 		Resource("pods").Name(pod.Name).SubResource("eviction").MaxRetries(0).Body(body).Do(ctx).Error()
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return nil // The next look tells whether it has gone.
@@ -124,7 +124,7 @@ func (d Drain) refused(ctx context.Context, e *eviction) error {
 
 // budgets names those that cover a pod, if they can be read.
 func (d Drain) budgets(ctx context.Context, pod *corev1.Pod) (names []string) {
-	list, err := d.Client.Typed.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
+	list, err := d.Client.Typed.Policy.PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil
 	}

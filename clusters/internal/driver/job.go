@@ -124,7 +124,7 @@ func (j *jobRun) look(ctx context.Context) (string, error) {
 	if j.failed != "" {
 		return "", nil
 	}
-	job, err := j.client.Typed.BatchV1().Jobs(j.Namespace).Get(ctx, j.Name, metav1.GetOptions{})
+	job, err := j.client.Typed.Batch.Jobs(j.Namespace).Get(ctx, j.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		j.failed, j.image = "was deleted before it finished", ""
 		return "", nil
@@ -221,7 +221,7 @@ func (j *jobRun) output(ctx context.Context) string {
 }
 
 func (j *jobRun) delete(ctx context.Context) error {
-	err := j.client.Typed.BatchV1().Jobs(j.Namespace).Delete(ctx, j.Name, metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)})
+	err := j.client.Typed.Batch.Jobs(j.Namespace).Delete(ctx, j.Name, metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

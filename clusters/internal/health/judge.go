@@ -10,11 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
-	"github.com/fluxcd/pkg/apis/kustomize"
-	"github.com/fluxcd/pkg/runtime/cel"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,18 +24,16 @@ import (
 // A Judge assesses objects by one component's rules. It is safe for concurrent use.
 type Judge struct {
 	client *kube.Client
-	rules  map[schema.GroupKind]func() (*cel.StatusEvaluator, error)
+	rules  map[schema.GroupKind]func() ([]clause, error)
 	// reporting remembers, by kind, whether its controller is known to report readiness.
 	reporting sync.Map
 }
 
 // NewJudge returns a judge with the given rules.
 func NewJudge(client *kube.Client, rules []format.HealthRule) *Judge {
-	j := &Judge{client: client, rules: map[schema.GroupKind]func() (*cel.StatusEvaluator, error){}}
+	j := &Judge{client: client, rules: map[schema.GroupKind]func() ([]clause, error){}}
 	for _, r := range rules {
-		j.rules[schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).GroupKind()] = sync.OnceValues(func() (*cel.StatusEvaluator, error) {
-			return cel.NewStatusEvaluator(&kustomize.HealthCheckExpressions{Current: r.Current, InProgress: r.InProgress, Failed: r.Failed})
-		})
+		j.rules[schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).GroupKind()] = sync.OnceValues(func() ([]clause, error) { return clauses(r) })
 	}
 	return j
 }
@@ -105,24 +100,6 @@ func lagging(u *unstructured.Unstructured) bool {
 		return !current(conditions[i])
 	}
 	return len(conditions) > 0 && !slices.ContainsFunc(conditions, current)
-}
-
-func (j *Judge) byRule(ctx context.Context, u *unstructured.Unstructured) state.Health {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	evaluator, err := j.rules[u.GroupVersionKind().GroupKind()]()
-	if err != nil {
-		return state.Health{Problem: err.Error(), Final: true}
-	}
-	switch result, err := evaluator.Evaluate(ctx, u); {
-	case err != nil: // usually a status that has yet to be written
-		return state.Health{Problem: err.Error()}
-	case result.Status == status.FailedStatus:
-		return state.Health{Problem: "its health rule says that it has failed", Final: true}
-	case result.Status != status.CurrentStatus:
-		return state.Health{Problem: "its health rule is not met"}
-	}
-	return state.Health{}
 }
 
 // expectsReadiness reports whether the kind's CRD shows a Ready condition in

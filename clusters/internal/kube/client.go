@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
 	authenticationv1 "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -41,7 +40,7 @@ const (
 // A Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
 	Dynamic   dynamic.Interface
-	Typed     kubernetes.Interface
+	Typed     Typed
 	Discovery *discovery.DiscoveryClient
 	// These have a queue of their own, so that slow applies cannot starve the Lease.
 	Core     corev1.CoreV1Interface
@@ -88,7 +87,7 @@ func Connect(kubeconfig, context string) (*Client, error) {
 	c.Core, errs[3] = corev1.NewForConfigAndClient(config, direct)
 	c.Leases, errs[4] = coordinationv1.NewForConfigAndClient(config, direct)
 	c.Identity, errs[5] = authenticationv1.NewForConfigAndClient(config, direct)
-	c.Typed, errs[6] = kubernetes.NewForConfigAndClient(config, &queued)
+	c.Typed, errs[6] = newTyped(config, &queued)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, ConfigError{err}
 	}

@@ -48,7 +48,7 @@ func askEach(ctx context.Context, client *kube.Client, servers int) []format.Ver
 // addresses are those that the API servers advertise, if they can be read.
 func addresses(ctx context.Context, client *kube.Client) []string {
 	var all []string
-	list := client.Typed.DiscoveryV1().EndpointSlices(metav1.NamespaceDefault).List
+	list := client.Typed.Discovery.EndpointSlices(metav1.NamespaceDefault).List
 	_ = paged(ctx, list, metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=kubernetes"}, func(slice *discoveryv1.EndpointSlice) {
 		for _, endpoint := range slice.Endpoints {
 			if len(endpoint.Addresses) > 0 && len(slice.Ports) > 0 && slice.Ports[0].Port != nil {

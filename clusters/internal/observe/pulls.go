@@ -26,7 +26,7 @@ func SystemPulls(ctx context.Context, client *kube.Client) (pulls []state.Pull, 
 		image string
 	}
 	listed := map[use]bool{}
-	err = paged(ctx, client.Typed.CoreV1().Pods(metav1.NamespaceSystem).List, metav1.ListOptions{FieldSelector: Unended, LabelSelector: NoPrePull}, func(pod *corev1.Pod) {
+	err = paged(ctx, client.Typed.Core.Pods(metav1.NamespaceSystem).List, metav1.ListOptions{FieldSelector: Unended, LabelSelector: NoPrePull}, func(pod *corev1.Pod) {
 		of := workloadOf(pod)
 		if pod.DeletionTimestamp != nil || of.GroupKind() == state.JobKind {
 			return
@@ -70,7 +70,7 @@ func ObservedPulls(ctx context.Context, client *kube.Client, c format.Component)
 // name, from the manifests and from the cluster. Like the kubelet, it passes over
 // a Secret that does not exist or may not be read.
 func PullSecrets(ctx context.Context, client *kube.Client, pull state.Pull, coming []state.Manifest) (configs [][]byte, _ error) {
-	namespace, core := pull.Of.Namespace, client.Typed.CoreV1()
+	namespace, core := pull.Of.Namespace, client.Typed.Core
 	accounts, err := versionsOf(ctx, core.ServiceAccounts(namespace).Get, state.Ref{Kind: "ServiceAccount", Namespace: namespace, Name: pull.ServiceAccount}, coming)
 	if err != nil {
 		return nil, err

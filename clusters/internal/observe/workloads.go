@@ -26,13 +26,13 @@ func Workloads(ctx context.Context, client *kube.Client) (*state.Workloads, erro
 	w := &state.Workloads{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return paged(ctx, client.Typed.CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: "spec.nodeName!=," + Unended, LabelSelector: NoPrePull}, func(pod *corev1.Pod) {
+		return paged(ctx, client.Typed.Core.Pods("").List, metav1.ListOptions{FieldSelector: "spec.nodeName!=," + Unended, LabelSelector: NoPrePull}, func(pod *corev1.Pod) {
 			pod.ManagedFields = nil
 			w.Pods = append(w.Pods, *pod)
 		})
 	})
 	group.Go(func() error {
-		return paged(ctx, client.Typed.PolicyV1().PodDisruptionBudgets("").List, metav1.ListOptions{}, func(budget *policyv1.PodDisruptionBudget) {
+		return paged(ctx, client.Typed.Policy.PodDisruptionBudgets("").List, metav1.ListOptions{}, func(budget *policyv1.PodDisruptionBudget) {
 			budget.ManagedFields = nil
 			w.Budgets = append(w.Budgets, *budget)
 		})

@@ -42,7 +42,7 @@ var atOnce = *metav1.NewDeleteOptions(0)
 
 // Sweep deletes all that was made under a mark. It is safe to repeat.
 func Sweep(ctx context.Context, client *kube.Client, mark state.Pulling) error {
-	ours, core := metav1.ListOptions{LabelSelector: state.PrePullLabel + "=" + mark.ID}, client.Typed.CoreV1()
+	ours, core := metav1.ListOptions{LabelSelector: state.PrePullLabel + "=" + mark.ID}, client.Typed.Core
 	return kube.Each(ctx, mark.Namespaces, func(namespace string) error {
 		if err := errors.Join(core.Pods(namespace).DeleteCollection(ctx, atOnce, ours), core.Secrets(namespace).DeleteCollection(ctx, atOnce, ours)); err != nil {
 			return fmt.Errorf("%w from %s: %w", ErrLeft, namespace, err)
@@ -56,14 +56,14 @@ func Sweep(ctx context.Context, client *kube.Client, mark state.Pulling) error {
 func (p *Puller) admitted(ctx context.Context, w Workload) (Workload, error) {
 	if w.spec.RuntimeClassName != nil {
 		// The live class, since that is the one that the pull's own pods meet.
-		class, err := p.Client.Typed.NodeV1().RuntimeClasses().Get(ctx, *w.spec.RuntimeClassName, metav1.GetOptions{})
+		class, err := p.Client.Typed.Node.RuntimeClasses().Get(ctx, *w.spec.RuntimeClassName, metav1.GetOptions{})
 		if err != nil {
 			return w, err
 		}
 		w.schedule(class.Scheduling)
 	}
 
-	account, err := p.Client.Typed.CoreV1().ServiceAccounts(w.Namespace).Get(ctx, w.spec.ServiceAccountName, metav1.GetOptions{})
+	account, err := p.Client.Typed.Core.ServiceAccounts(w.Namespace).Get(ctx, w.spec.ServiceAccountName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		w.spec.ServiceAccountName = "" // An operator may make it later.
 	} else if err != nil {
@@ -97,7 +97,7 @@ func (w *Workload) schedule(s *nodev1.Scheduling) {
 func (p *Puller) standIn(ctx context.Context, namespace string, secret *corev1.Secret) (name string, _ error) {
 	ctx, cancel := lingering(ctx)
 	defer cancel()
-	made, err := p.Client.Typed.CoreV1().Secrets(namespace).Create(ctx, &corev1.Secret{
+	made, err := p.Client.Typed.Core.Secrets(namespace).Create(ctx, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: namePrefix, Labels: map[string]string{state.PrePullLabel: p.ID}},
 		Type:       secret.Type, Data: secret.Data, StringData: secret.StringData,
 	}, metav1.CreateOptions{})

@@ -80,7 +80,7 @@ func (p *Puller) Pull(ctx context.Context, w Workload) error {
 	}
 	t := &tour{Puller: p, troubles: map[string]string{}}
 	if err := kube.Persist(ctx, time.Now().Add(p.Timeout), func(ctx context.Context) error {
-		ranges, err := p.Client.Typed.CoreV1().LimitRanges(w.Namespace).List(ctx, metav1.ListOptions{})
+		ranges, err := p.Client.Typed.Core.LimitRanges(w.Namespace).List(ctx, metav1.ListOptions{})
 		if err == nil {
 			t.size = smallest(ranges.Items)
 			t.Workload, err = p.admitted(ctx, w)

@@ -77,7 +77,7 @@ func (t *tour) attend(ctx context.Context, n state.Node) (last reading, _ error)
 		}
 		waiting, cancel := context.WithDeadline(ctx, deadline)
 		last = t.follow(waiting, pod, last)
-		_ = t.Client.Typed.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, atOnce) // or else the sweep does
+		_ = t.Client.Typed.Core.Pods(pod.Namespace).Delete(ctx, pod.Name, atOnce) // or else the sweep does
 		t.standing.Add(-1)
 		again := last.stage == lost && pause.Wait(waiting)
 		if cancel(); !again {
@@ -92,7 +92,7 @@ func (t *tour) create(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error)
 	defer cancel()
 	var queued bool
 	for pause, since := kube.NewBackoff(), time.Now(); ; {
-		made, err := t.Client.Typed.CoreV1().Pods(pod.Namespace).Create(request, pod, metav1.CreateOptions{})
+		made, err := t.Client.Typed.Core.Pods(pod.Namespace).Create(request, pod, metav1.CreateOptions{})
 		if err == nil {
 			t.standing.Add(1)
 			return made, nil

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/fluxcd/pkg/runtime/cel"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -15,10 +15,10 @@ import (
 )
 
 // A name becomes a file name, a trailer and a command's argument.
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,99}$`)
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
 
 func checkName(d *strict.Decoder, at strict.Position, what, name string) bool {
-	ok := validName.MatchString(name)
+	ok := validName.MatchString(name) && utf8.RuneCountInString(name) <= 100
 	if !ok {
 		d.Fail(at, fmt.Sprintf("%q cannot be a %s's name", name, what), "use up to 100 letters, digits and . _ -, starting with a letter or digit")
 	}
@@ -106,10 +106,7 @@ func checkComponent(d *strict.Decoder, path string, c format.Component) {
 			d.Lacks(path, "the health rule is incomplete", "give it apiVersion, kind and current")
 		}
 		for _, e := range [][2]string{{"current", rule.Current}, {"failed", rule.Failed}, {"inProgress", rule.InProgress}} {
-			if e[1] == "" {
-				continue
-			}
-			if _, err := cel.NewExpression(e[1]); err != nil {
+			if _, err := format.ParsePredicate(e[1]); err != nil {
 				cause, _, _ := strings.Cut(err.Error(), "\n |")
 				d.Fail(d.At(path+"."+e[0]), cause, "correct the expression")
 			}
