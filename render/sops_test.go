@@ -174,7 +174,8 @@ func TestEncryptedFilesAndKeysAsPeopleSaveThem(t *testing.T) {
 	want, _ := mustReveal(t, mustRender(t, withKey(t), tree, request), Memory{})
 	same(t, want.Objects[1].GetName()+" "+text(want, 1, "stringData", "password"), "db-prod "+password)
 	for name, save := range map[string]func(string) string{
-		"CRLF and a BOM": func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
+		"CRLF and a BOM":  func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
+		"trailing spaces": func(s string) string { return regexp.MustCompile(`(?m)^(sops_|A=|AGE-).*`).ReplaceAllString(s, "$0  ") },
 		"UTF-16": func(s string) string {
 			s, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
 			return s
@@ -203,6 +204,7 @@ func TestWhatCannotBeDecryptedSaysWhy(t *testing.T) {
 	for _, tt := range []struct{ name, key, content, want string }{
 		{"no key", "", sealed, "it is encrypted with SOPS, and upkeep has no age key"},
 		{"a key in the place of its file", identity.String(), sealed, "it is encrypted with SOPS, and the file of age keys does not exist"},
+		{"an empty file", keyFile(t, ""), sealed, "it is encrypted with SOPS, and the file of age keys is empty"},
 		{"a recipient for a key", keyFile(t, identity.Recipient().String()), sealed, "it is encrypted with SOPS, and what upkeep was given as age keys is something else"},
 		{"another key", keyFile(t, other.String()), sealed, "none of upkeep's age keys opens it; it is encrypted for " + identity.Recipient().String()},
 		{"an edit in the clear", right, strings.Replace(sealed, "name: db", "name: other", 1), changed},

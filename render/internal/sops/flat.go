@@ -43,7 +43,7 @@ func readDotenv(name string, content []byte) (*File, error) {
 		key, value, _ := strings.Cut(line, "=")
 		switch setting, isMetadata := strings.CutPrefix(key, "sops_"); {
 		case isMetadata:
-			flat[setting] = value
+			flat[setting] = strings.TrimSpace(value)
 			continue
 		case line == "":
 			continue

@@ -25,16 +25,19 @@ type Keys struct {
 // No message names the file, as a key is easily given in its place.
 func ReadKeys(file, text string) Keys {
 	if file != "" {
+		const remedy = "check --age-key-file or $SOPS_AGE_KEY_FILE"
 		content, err := os.ReadFile(file)
 		if err != nil {
 			why := "cannot be read"
 			if errors.Is(err, fs.ErrNotExist) {
 				why = "does not exist"
 			}
-			return Keys{problem: fault.New("check --age-key-file or $SOPS_AGE_KEY_FILE", "it is encrypted with SOPS, and the file of age keys %s", why)}
+			return Keys{problem: fault.New(remedy, "it is encrypted with SOPS, and the file of age keys %s", why)}
 		}
 		content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content) // The parser refuses what is not text.
-		text = string(content) + "\n" + text
+		if text = string(content) + "\n" + text; strings.TrimSpace(text) == "" {
+			return Keys{problem: fault.New(remedy, "it is encrypted with SOPS, and the file of age keys is empty")}
+		}
 	}
 	if text == "" {
 		return Keys{}
