@@ -62,10 +62,14 @@ func (c *Cluster) Observe(ctx context.Context) (state.Cluster, error) {
 	// client-go waits for an exec plugin whatever the context says.
 	answered := make(chan answer, 1)
 	go func() {
-		seen, err := observe.Facts(ctx, c.client)
+		// The journal is read first, so that a write which finds it unchanged vouches for
+		// all the rest. The other requests then share its connection and its credentials.
+		var seen state.Cluster
+		recorded, inventories, err := journal.Load(ctx, c.client)
 		if err == nil {
-			seen.Journal, seen.Inventories, err = journal.Load(ctx, c.client)
+			seen, err = observe.Facts(ctx, c.client)
 		}
+		seen.Journal, seen.Inventories = recorded, inventories
 		answered <- answer{seen, err}
 	}()
 	select {

@@ -25,12 +25,17 @@ type check func(context.Context) (unmet string, err error)
 
 // poll repeats a check until nothing is missing or the deadline has passed.
 func (t *task) poll(ctx context.Context, look check) (unmet string, err error) {
-	for pause := kube.NewBackoff(); ; {
+	return t.repeat(ctx, look, kube.NewBackoff().Wait)
+}
+
+// repeat is poll with pauses of the caller's choosing.
+func (t *task) repeat(ctx context.Context, look check, pause func(context.Context) bool) (unmet string, err error) {
+	for {
 		err = kube.Persist(ctx, t.step.Deadline, func(ctx context.Context) (err error) { unmet, err = look(ctx); return err })
 		if err != nil || unmet == "" || time.Now().After(t.step.Deadline) {
 			return unmet, err
 		}
-		if t.report("waiting: " + unmet); !pause.Wait(ctx) {
+		if t.report("waiting: " + unmet); !pause(ctx) {
 			return unmet, ctx.Err()
 		}
 	}

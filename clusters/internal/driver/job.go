@@ -31,8 +31,9 @@ const pullPatience = 45 * time.Second
 type jobRun struct {
 	state.Ref
 	client *kube.Client
-	// pod is its newest.
-	pod *corev1.Pod
+	// selector finds its pods, and pod is the newest.
+	selector string
+	pod      *corev1.Pod
 	// image has been refused ever since refused.
 	image   string
 	refused time.Time
@@ -60,7 +61,9 @@ func (t *task) job(ctx context.Context, target *kube.Client, manifest *unstructu
 		return t.refusal(j.Ref, err)
 	}
 
-	unmet, err := t.poll(ctx, j.look)
+	watching, stop := context.WithCancel(ctx)
+	unmet, err := t.repeat(watching, j.look, j.pauses(watching, t.step.Deadline))
+	stop()
 	if err != nil || unmet == "" && j.failed == "" && j.image == "" {
 		return err
 	}
@@ -131,7 +134,8 @@ func (j *jobRun) look(ctx context.Context) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	pods, err := j.client.Core.Pods(j.Namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(job.Spec.Selector)})
+	j.selector = metav1.FormatLabelSelector(job.Spec.Selector)
+	pods, err := j.client.Core.Pods(j.Namespace).List(ctx, metav1.ListOptions{LabelSelector: j.selector})
 	if err != nil {
 		return "", err
 	}

@@ -23,19 +23,21 @@ import (
 
 // Facts reads the cluster's identity, control plane, nodes and kinds.
 func Facts(ctx context.Context, client *kube.Client) (state.Cluster, error) {
-	// Alone and first, so that the other requests share its connection and its
-	// credentials, and an unreachable cluster gives one error.
-	system, err := client.Core.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
-	if err != nil {
-		return state.Cluster{}, err
-	}
-	seen := state.Cluster{Live: true, ID: string(system.UID)}
+	seen := state.Cluster{Live: true}
 	var found readings
 	group, together := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		system, err := client.Core.Namespaces().Get(together, metav1.NamespaceSystem, metav1.GetOptions{})
+		if err == nil {
+			seen.ID = string(system.UID)
+		}
+		return err
+	})
 	group.Go(func() error { return client.Discover(together) })
 	group.Go(func() error { return found.read(together, client) })
 	group.Go(func() (err error) { seen.Nodes, err = Nodes(together, client); return err })
-	if err = group.Wait(); err == nil {
+	err := group.Wait()
+	if err == nil {
 		seen.Control, err = found.control(ctx, client, seen.Nodes)
 	}
 	seen.Namespaced = client.Scopes()
