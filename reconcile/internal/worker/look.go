@@ -124,7 +124,8 @@ func (p *pass) configure(tip *source.Snapshot) error {
 // midRollout returns the cluster as it was last acted on, if Git shows a rollout under way.
 func (p *pass) midRollout(tip *source.Snapshot) (*source.Snapshot, format.Cluster, bool) {
 	recorded, _ := tip.Status(p.name)
-	if !tip.Contains(recorded.Revision) || !slices.ContainsFunc(recorded.History, func(o format.Outcome) bool {
+	// Invalid is recorded once the work in hand has been finished.
+	if recorded.Phase == format.PhaseInvalid || !tip.Contains(recorded.Revision) || !slices.ContainsFunc(recorded.History, func(o format.Outcome) bool {
 		_, isComponent := o.Subject.Component()
 		return o.Result == format.Started && !isComponent
 	}) {
