@@ -189,7 +189,7 @@ func TestSSHKeysAreReadAsPeopleKeepThem(t *testing.T) {
 	for text, words := range map[string][]string{
 		"platform@example.com " + public:                                       nil,
 		`"Platform team,*@example.com" namespaces="file,git" ` + public:        nil,
-		"\ufeff# Signers\r\n\r\n  " + strings.TrimSpace(public) + " \r\n":      nil,
+		"\ufeff\r\n# Signers\r  " + strings.TrimSpace(public) + " \r\n":        nil,
 		`* valid-after="20200101",valid-before="29990101Z" ` + public:          nil,
 		`* valid-before="20200101Z" ` + public:                                 {"which has expired"},
 		`* valid-after="299901011200" ` + public:                               {"which is not valid yet"},

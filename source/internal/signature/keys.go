@@ -5,7 +5,6 @@
 package signature
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -105,7 +104,7 @@ func readText(name string) (string, error) {
 	if len(data) > largestFile {
 		return "", fmt.Errorf("%s is larger than 4 MiB; keep only keys in it", name)
 	}
-	return string(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))), err
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), err
 }
 
 // Verify returns nil if a key that is good now has signed the commit. The

@@ -26,7 +26,10 @@ func advise(s format.Status, cluster format.Cluster, now time.Time) (tips []tip)
 	case "":
 		add("To have it observed:", upkeep("reconcile"))
 	case format.PhaseInvalid:
-		add("To check the files once they are mended:", upkeep("check"))
+		// A check of the working tree passes whoever has signed it.
+		if !slices.ContainsFunc(s.Failures, func(f format.Finding) bool { return f.Reason == format.UnverifiedCommit }) {
+			add("To check the files once they are mended:", upkeep("check"))
+		}
 	case format.PhaseUnreachable:
 		add("To try the cluster from here:", upkeep("plan --live"))
 	case format.PhaseBlocked:
