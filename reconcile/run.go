@@ -17,7 +17,7 @@ import (
 // come and go with their files. An error means that it could not begin, for a
 // reason other than Git being away.
 func Run(ctx context.Context, o Options, schedule Schedule) error {
-	l, _, err := open(ctx, o, func(git *relay.Relay) error { return git.Fetch(ctx) })
+	l, _, err := open(ctx, o, func(git *relay.Relay) error { return o.awaitTip(ctx, git) })
 	if err != nil {
 		if ctx.Err() != nil {
 			err = nil // A stop is no fault, however early it comes.
