@@ -30,10 +30,14 @@ func Run(ctx context.Context, o Options, schedule Schedule) error {
 	}
 
 	var serving sync.WaitGroup
-	var complaint string
+	var complaint, content string
 	workers := map[string]*worker.Worker{}
 	for next := schedule.Next(time.Now()); ctx.Err() == nil; {
 		tip := l.Git.Tip()
+		if tip.Content() != content {
+			content = tip.Content()
+			l.Surveyor.Renderer.Age()
+		}
 		names, err := choose(tip, o)
 		o.complain(&complaint, err)
 		// One whose cluster has gone says so, leaves it alone, and retires.
@@ -46,7 +50,7 @@ func Run(ctx context.Context, o Options, schedule Schedule) error {
 				serving.Go(func() { w.Serve(ctx) })
 			}
 		}
-		if l.rest(ctx, next, o.Wake, tip.Content()) {
+		if l.rest(ctx, next, o.Wake, content) {
 			next = schedule.Next(time.Now())
 		}
 	}
@@ -57,10 +61,10 @@ func Run(ctx context.Context, o Options, schedule Schedule) error {
 	return nil
 }
 
-// watch follows the loop's own tip.
+// watch follows the loop's own tip, and shares its renders.
 func (l *loop) watch(o Options) *Watch {
 	began := time.Now()
-	return newWatch(o, func(context.Context) (*source.Snapshot, Staleness) {
+	w := newWatch(o, func(context.Context) (*source.Snapshot, Staleness) {
 		git := l.Git.Health()
 		stale := Staleness{Held: git.Held}
 		if git.FetchFault != "" {
@@ -68,6 +72,8 @@ func (l *loop) watch(o Options) *Watch {
 		}
 		return l.Git.Tip(), stale
 	})
+	w.surveyor.Renderer = l.Surveyor.Renderer
+	return w
 }
 
 // rest blocks until there is cause for passes, and reports whether that is the

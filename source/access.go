@@ -34,5 +34,6 @@ type Access struct {
 
 // open returns a branch of the repository at address, with its copy kept in dir.
 func (a Access) open(address remote.Address, name, dir string) (*remote.Branch, error) {
+	forgetOthers(dir)
 	return remote.Open(address, name, dir, remote.Options{Access: remote.Access(a), Patience: patience, MaxDownload: maxDownload})
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -14,9 +15,13 @@ import (
 )
 
 const (
-	blockSize = 4096      // the least that a file takes up
-	staleUse  = time.Hour // how far a file's time may lag behind its last use
+	blockSize     = 4096      // the least that a file takes up
+	staleUse      = time.Hour // how far a file's time may lag behind its last use
+	longestUnused = 30 * 24 * time.Hour
 )
+
+// ourFile keeps trim from a person's files, should the folder be theirs too.
+var ourFile = regexp.MustCompile(`^([0-9a-f]{64}|new-\d+)$`)
 
 // A Disk keeps values in a private folder that several processes may share.
 // Whatever goes wrong with it is a miss. A nil Disk keeps nothing.
@@ -98,18 +103,24 @@ func (d *Disk) put(key string, value []byte) {
 	}
 }
 
-// trim deletes the files unused for longest, until the rest fit in size.
+func (d *Disk) remove(key string) {
+	if d != nil {
+		_ = os.Remove(d.path(key))
+	}
+}
+
+// trim deletes the files unused for longest, until the rest fit in size, and any unused for too long.
 func (d *Disk) trim(size int64) {
 	entries, _ := os.ReadDir(d.dir)
 	var files []fs.FileInfo
 	for _, e := range entries {
-		if info, err := e.Info(); err == nil {
+		if info, err := e.Info(); err == nil && ourFile.MatchString(e.Name()) {
 			files = append(files, info)
 		}
 	}
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, f := range files {
-		if size -= f.Size() + blockSize; size < 0 {
+		if size -= f.Size() + blockSize; size < 0 || time.Since(f.ModTime()) > longestUnused {
 			_ = os.Remove(filepath.Join(d.dir, f.Name()))
 		}
 	}

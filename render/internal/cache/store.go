@@ -21,7 +21,8 @@ type Store[T any] struct {
 
 	mu      sync.Mutex
 	room    int
-	recent  list.List // of entry[T], the last used first
+	age     int
+	recent  list.List // of *entry[T], the last used first
 	entries map[string]*list.Element
 }
 
@@ -29,6 +30,7 @@ type entry[T any] struct {
 	key   string
 	value T
 	size  int
+	used  int // the store's age then
 }
 
 // NewStore returns a Store that keeps limit bytes of JSON in memory, decoded,
@@ -71,6 +73,18 @@ func (s *Store[T]) Put(key string, value T, persist bool) {
 	}
 }
 
+// Age makes the store one older. What it holds and has not used for a lifetime
+// of these goes, from the disk too.
+func (s *Store[T]) Age(lifetime int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.age++
+	for e := s.recent.Back(); e != nil && s.age-e.Value.(*entry[T]).used > lifetime; e = s.recent.Back() {
+		s.disk.remove(e.Value.(*entry[T]).key)
+		s.drop(e)
+	}
+}
+
 func (s *Store[T]) recall(key string) (value T, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -79,7 +93,9 @@ func (s *Store[T]) recall(key string) (value T, ok bool) {
 		return value, false
 	}
 	s.recent.MoveToFront(e)
-	return e.Value.(entry[T]).value, true
+	found := e.Value.(*entry[T])
+	found.used = s.age
+	return found.value, true
 }
 
 func (s *Store[T]) remember(key string, value T, size int) {
@@ -88,7 +104,7 @@ func (s *Store[T]) remember(key string, value T, size int) {
 	if old, ok := s.entries[key]; ok {
 		s.drop(old)
 	}
-	s.entries[key] = s.recent.PushFront(entry[T]{key, value, size + overhead})
+	s.entries[key] = s.recent.PushFront(&entry[T]{key, value, size + overhead, s.age})
 	s.room -= size + overhead
 	for s.room < 0 && s.recent.Len() > 1 {
 		s.drop(s.recent.Back())
@@ -96,7 +112,7 @@ func (s *Store[T]) remember(key string, value T, size int) {
 }
 
 func (s *Store[T]) drop(e *list.Element) {
-	dropped := s.recent.Remove(e).(entry[T])
+	dropped := s.recent.Remove(e).(*entry[T])
 	delete(s.entries, dropped.key)
 	s.room += dropped.size
 }

@@ -59,7 +59,7 @@ func (v *view) has(id objects.ID) bool {
 // overgrown reports whether it is time to download the branch afresh. Packs
 // that came one by one share no deltas, and keep what a force-push dropped.
 func (v *view) overgrown() bool {
-	const slack = 8 << 20
+	const slack = 1 << 20
 	var size int64
 	for _, p := range v.packs {
 		size += p.Size()
