@@ -3,6 +3,9 @@ TOOLS := $(CURDIR)/.tools
 CONDA := $(firstword $(foreach c,micromamba mamba conda,$(shell command -v $(c))))
 export PATH := $(TOOLS)/bin:$(PATH)
 
+# upkeep runs no Go plugin. With cgo, Kustomize's support for them keeps the linker from dropping unused code.
+export GOFLAGS += -tags=kustomize_disable_go_plugin_support
+
 # Tests on public projects' manifests look here, and skip without it (see docs/testing.md).
 export UPKEEP_UPSTREAM ?= $(abspath $(firstword $(wildcard ../upstream ../*/upstream)))
 
