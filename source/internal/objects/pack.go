@@ -165,6 +165,7 @@ func inflate(pack io.ReaderAt, size, offset int64) (*packfile.ObjectHeader, []by
 // Concatenate writes one pack that has the entries of all. A delta names its
 // base by distance or by ID, so the entries can be copied as they are.
 func Concatenate(w io.Writer, packs []*Pack) error {
+	recent.Clear() // The packs are about to be replaced, and in a long run their entries would fill it.
 	var count uint32
 	var parts []io.Reader
 	for _, p := range packs {
