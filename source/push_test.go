@@ -243,3 +243,12 @@ func TestAReadOnlyRepositoryRefuses(t *testing.T) {
 	_, err := mustOpen(t, h.options).Push(t.Context(), recordOnce("a.yaml", "1"))
 	wantSame(t, "refused", errors.Is(err, ErrRefused), true)
 }
+
+func TestARefusalIsNotBuriedInProgressLines(t *testing.T) {
+	t.Parallel()
+	h := newHTTPHost(t)
+	h.bare.git("config", "receive.unpackLimit", "1") // as GitHub keeps every pack
+	h.hook("pre-receive", "echo main is protected; exit 1")
+	_, err := mustOpen(t, h.options).Record(t.Context(), upTo("prod", 40))
+	wantWords(t, err, "pre-receive hook declined: main is protected;")
+}

@@ -200,8 +200,12 @@ func (s *server) push(ctx context.Context, u branch.Update, pack []byte) error {
 	request := packp.NewReferenceUpdateRequestFromCapabilities(x.refs.Capabilities)
 	request.Commands = []*packp.Command{{Name: name, Old: u.Old, New: u.New}}
 	request.Packfile = io.NopCloser(bytes.NewReader(pack))
-	if x.refs.Capabilities.Supports(capability.Sideband64k) { // carries what hooks print
-		if err := request.Capabilities.Set(capability.Sideband64k); err != nil {
+	// The sideband carries what hooks print, and quiet keeps a progress meter from burying it.
+	for _, wanted := range []capability.Capability{capability.Sideband64k, capability.Quiet} {
+		if !x.refs.Capabilities.Supports(wanted) {
+			continue
+		}
+		if err := request.Capabilities.Set(wanted); err != nil {
 			return err
 		}
 	}
