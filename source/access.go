@@ -14,6 +14,7 @@ var ErrAway = remote.ErrAway
 var (
 	patience          = 30 * time.Second // how long a server may be silent
 	maxDownload int64 = 512 << 20
+	tokenLag          = 10 * time.Second // how long GitHub may take to know a token that it has issued
 )
 
 // Access says how to authenticate to a Git server, and how to recognise it.
@@ -35,5 +36,5 @@ type Access struct {
 // open returns a branch of the repository at address, with its copy kept in dir.
 func (a Access) open(address remote.Address, name, dir string) (*remote.Branch, error) {
 	forgetOthers(dir)
-	return remote.Open(address, name, dir, remote.Options{Access: remote.Access(a), Patience: patience, MaxDownload: maxDownload})
+	return remote.Open(address, name, dir, remote.Options{Access: remote.Access(a), Patience: patience, MaxDownload: maxDownload, TokenLag: tokenLag})
 }

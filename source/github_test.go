@@ -30,8 +30,9 @@ type gitHub struct {
 
 	sync.Mutex
 	key    *rsa.PublicKey
-	clock  time.Duration // how far ahead of upkeep's it is
-	minted int           // only the newest token is valid
+	clock  time.Duration            // how far ahead of upkeep's it is
+	minted int                      // only the newest token is valid
+	behind func(*http.Request) bool // whether a request reaches a server that has yet to hear of it
 }
 
 func newGitHub(t *testing.T) *gitHub {
@@ -44,6 +45,9 @@ func newGitHub(t *testing.T) *gitHub {
 	h.options.Location = h.server.URL("team/fleet.git")
 	h.options.Access.GitHubAppID, h.options.Access.GitHubAppKeyFile = "7", g.keyFile.Path
 	h.server.Intercept(g.serve)
+	usual := tokenLag
+	tokenLag = 0
+	t.Cleanup(func() { tokenLag = usual })
 	return g
 }
 
@@ -72,6 +76,10 @@ func (g *gitHub) serve(w http.ResponseWriter, r *http.Request, git http.Handler)
 	if !api {
 		if user, token, _ := r.BasicAuth(); user != "x-access-token" || token != fmt.Sprint("hunter", g.minted) {
 			http.Error(w, "no such token: "+token, http.StatusUnauthorized)
+			return
+		}
+		if g.behind != nil && g.behind(r) {
+			http.Error(w, "Repository not found.", http.StatusNotFound)
 			return
 		}
 		git.ServeHTTP(w, r)
@@ -137,6 +145,22 @@ func TestAGitHubAppsTokenIsKeptUntilItIsRejected(t *testing.T) {
 	mustPush(t, r, "a", "2")
 	g.wantMinted(t, 3)
 	wantEachOnce(t, g.bare, 3)
+}
+
+func TestANewTokenIsGivenTimeToReachGitHubsServers(t *testing.T) {
+	g := newGitHub(t)
+	tokenLag = time.Hour
+	refused := map[string]bool{}
+	g.change(func() {
+		g.behind = func(r *http.Request) bool {
+			first := !refused[r.Method]
+			refused[r.Method] = true
+			return first
+		}
+	})
+	mustPush(t, mustOpen(t, g.options), "a", "1")
+	g.wantMinted(t, 1)
+	wantEachOnce(t, g.bare, 2)
 }
 
 func TestAGitHubAppAllowsForAClockThatIsMinutesOut(t *testing.T) {

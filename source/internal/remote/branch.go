@@ -39,6 +39,7 @@ type Options struct {
 	Access      Access
 	Patience    time.Duration // how long a request may make no progress
 	MaxDownload int64         // in bytes
+	TokenLag    time.Duration // how long a GitHub App's new token may be turned down in error
 }
 
 // Open returns the named branch, or for "" the one that the server's HEAD

@@ -26,11 +26,12 @@ type gitHubApp struct {
 	owner, repository string
 	network           *network
 	now               func() time.Time
+	lag               time.Duration
 
-	mu            sync.Mutex
-	token         login
-	renew, expiry time.Time
-	reused        bool // the token has served an earlier conversation
+	mu                    sync.Mutex
+	token                 login
+	issued, renew, expiry time.Time
+	reused                bool // the token has served an earlier conversation
 }
 
 var (
@@ -38,10 +39,10 @@ var (
 	digits     = regexp.MustCompile(`^[0-9]*$`)
 )
 
-func newGitHubApp(address Address, a Access, n *network) (*gitHubApp, error) {
+func newGitHubApp(address Address, a Access, n *network, lag time.Duration) (*gitHubApp, error) {
 	g := &gitHubApp{
 		id: strings.TrimSpace(a.GitHubAppID), installation: strings.TrimSpace(a.GitHubAppInstallation),
-		keyFile: file{"--github-app-key", a.GitHubAppKeyFile}, api: gitHubAPI(address.http), network: n, now: time.Now,
+		keyFile: file{"--github-app-key", a.GitHubAppKeyFile}, api: gitHubAPI(address.http), network: n, now: time.Now, lag: lag,
 	}
 	path := gitHubPath.FindStringSubmatch(address.http.Path)
 	switch {
@@ -88,6 +89,7 @@ func (g *gitHubApp) get(w *watchdog) (login, error) {
 	}
 	token, life, err := g.mint(w)
 	if err == nil {
+		g.issued = g.now()
 		// Renewing halfway leaves the other half for the API to be away in.
 		g.token, g.renew, g.expiry, g.reused = token, now.Add(life/2), now.Add(life), false
 	} else if g.renew = now.Add(min(time.Minute, g.expiry.Sub(now))); !now.Before(g.expiry) {
@@ -102,6 +104,13 @@ func (g *gitHubApp) rejected(login) bool {
 	defer g.mu.Unlock()
 	g.renew, g.expiry = time.Time{}, time.Time{}
 	return g.reused
+}
+
+// young allows for GitHub's replicas, which answer 401, 403 or 404 until a token has reached them.
+func (g *gitHubApp) young() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.now().Sub(g.issued) < g.lag
 }
 
 // gitHubAnswer has the fields of any answer that upkeep gets from the API.

@@ -31,7 +31,7 @@ func newHTTPCarrier(address Address, o Options) (*httpCarrier, error) {
 	if err != nil {
 		return nil, err
 	}
-	logins, err := newLogins(address, o.Access, network)
+	logins, err := newLogins(address, o, network)
 	return &httpCarrier{address, network, logins}, err
 }
 
@@ -79,7 +79,22 @@ func (c *httpConversation) close() {
 	c.finish = func() {}
 }
 
+// send repeats a request that is turned down while the login is too young to be known everywhere.
 func (c *httpConversation) send(method, path string, body []byte) (io.Reader, error) {
+	for {
+		answer, err := c.sendOnce(method, path, body)
+		if _, denied := errors.AsType[*denial](err); !denied || !c.carrier.logins.young() {
+			return answer, err
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-c.watchdog.ctx.Done():
+			return nil, c.explain(err)
+		}
+	}
+}
+
+func (c *httpConversation) sendOnce(method, path string, body []byte) (io.Reader, error) {
 	c.close()
 	ctx, cancel := context.WithCancel(c.watchdog.ctx)
 	c.finish = cancel

@@ -21,10 +21,13 @@ type logins interface {
 	get(w *watchdog) (login, error)
 	// rejected reports whether get may now give a better one.
 	rejected(l login) bool
+	// young reports whether some of the host's servers may not know the login yet.
+	young() bool
 }
 
 // newLogins takes the first of an app, a token file, a token and the URL's own.
-func newLogins(address Address, a Access, n *network) (l logins, err error) {
+func newLogins(address Address, o Options, n *network) (l logins, err error) {
+	a := o.Access
 	user := cmp.Or(strings.TrimSpace(a.Username), address.user, tokenUser)
 	if a.Username == "" && address.password != "" {
 		user = tokenUser // the URL's name goes with the URL's password
@@ -33,7 +36,7 @@ func newLogins(address Address, a Access, n *network) (l logins, err error) {
 	case app && a.TokenFile != "":
 		return nil, errors.New("--git-token-file and a GitHub App are both given; keep one")
 	case app:
-		l, err = newGitHubApp(address, a, n)
+		l, err = newGitHubApp(address, a, n, o.TokenLag)
 	case a.TokenFile != "":
 		l = tokenFile{user, file{"--git-token-file", a.TokenFile}}
 		_, err = l.get(nil)
@@ -57,6 +60,7 @@ func inClear(u *url.URL) bool {
 
 func (l login) get(*watchdog) (login, error) { return l, nil }
 func (login) rejected(login) bool            { return false }
+func (login) young() bool                    { return false }
 
 func tokenLogin(user, token, from string) (login, error) {
 	switch token = strings.TrimSpace(token); {
@@ -86,3 +90,5 @@ func (t tokenFile) rejected(l login) bool {
 	now, err := t.get(nil)
 	return err == nil && now != l
 }
+
+func (tokenFile) young() bool { return false }
