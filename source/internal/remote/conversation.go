@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"time"
 
 	"github.com/upkeep-sh/upkeep/source/internal/branch"
@@ -122,6 +123,19 @@ func (w *watchdog) interrupted(s secrets) error {
 
 func unreachable(server string, s secrets, cause error) error {
 	return awayf("cannot reach %s: %s; check the address, the server and the network", server, s.quote(networkFault(cause)))
+}
+
+// outageWords are how GitLab, Gitea and GitHub tell of their own outage where there
+// is no HTTP status to do it: over SSH, and in the answer to a push.
+var outageWords = regexp.MustCompile(`(?i)internal API unreachable|internal API error \(5\d\d\)|is not available at this time|internal server (connection )?error|fatal error in commit_refs`)
+
+// outage returns an ErrAway if the server has said that it is out of order, or else nil.
+// The rest of its words tend to hold a request ID.
+func outage(a Address, said string) error {
+	if words := outageWords.FindString(said); words != "" {
+		return awayf("cannot reach %s: it answered %q; check the server", a, words)
+	}
+	return nil
 }
 
 var errUnexpected = errors.New("unexpected answer")

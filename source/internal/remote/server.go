@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -226,7 +227,7 @@ func (x *session) readReport(answer io.Reader, agreed *capability.List) error {
 	answer = demultiplex(io.LimitReader(answer, longestReport), agreed, &said)
 	report := packp.NewReportStatus()
 	if err := report.Decode(answer); err != nil {
-		return x.explain(err)
+		return cmp.Or(outage(x.server.address, string(said)), x.explain(err))
 	}
 	// The hooks that announce a push run after the report, and hanging up could kill them.
 	_, _ = io.Copy(io.Discard, answer)
@@ -243,5 +244,5 @@ func (x *session) readReport(answer io.Reader, agreed *capability.List) error {
 	if len(said) > 0 {
 		reason += ": " + string(said)
 	}
-	return &branch.Refusal{Cause: x.quote(reason)}
+	return cmp.Or[error](outage(x.server.address, reason), &branch.Refusal{Cause: x.quote(reason)})
 }

@@ -147,7 +147,18 @@ func (c *sshConversation) ask(request []byte) (io.Reader, error) {
 	// If the program has stopped reading, its answer says why.
 	_, _ = io.Copy(c.stdin, c.watchdog.watch(bytes.NewReader(request)))
 	c.stdin.Close()
-	return c.stdout, nil
+	return sshAnswer{c}, nil
+}
+
+// An sshAnswer tells a lost connection from the answer's end, which a channel does not.
+type sshAnswer struct{ *sshConversation }
+
+func (a sshAnswer) Read(p []byte) (int, error) {
+	n, err := a.stdout.Read(p)
+	if err == io.EOF && a.hangUp() != nil {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
 }
 
 // hangUp gives the program a moment to end by itself, and returns how it ended.
@@ -173,7 +184,9 @@ func (c *sshConversation) explain(err error) error {
 	if line, ok := errors.AsType[*pktline.ErrorLine](err); ok {
 		failed, said = true, c.quote(line.Text)
 	}
-	switch {
+	switch down := outage(address, said); {
+	case down != nil:
+		return down
 	case failed && said != "" && !c.asked:
 		return &denial{
 			fmt.Errorf("no access: %s answered %q; check the path, and that the key may use this repository", address, said),
