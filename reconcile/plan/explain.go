@@ -2,14 +2,13 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // standing sums a verdict up for the status file.
-func (d *decision) standing(v *verdict) Standing {
+func (d *decision) standing(v *verdict, known queues) Standing {
 	s := Standing{Desired: v.desired, Health: v.health, Phase: format.PhaseWaiting}
 	step := v.step
 	if step != nil && step.Action == state.Tidy {
@@ -38,7 +37,7 @@ func (d *decision) standing(v *verdict) Standing {
 		s.Phase = format.PhaseCurrent
 	case len(step.After) > 0:
 		var names []string
-		for _, cause := range d.causes(v) {
+		for _, cause := range d.causes(v, known) {
 			names = append(names, cause.name)
 		}
 		s.Message = "waits for " + format.List(names)
@@ -48,21 +47,26 @@ func (d *decision) standing(v *verdict) Standing {
 	return s
 }
 
-// causes are the components at the head of the queue that v stands in.
-func (d *decision) causes(v *verdict) []*verdict {
-	var heads []*verdict
-	visited := map[format.Subject]bool{}
-	for queue := slices.Clone(v.step.After); len(queue) > 0; queue = queue[1:] {
-		if visited[queue[0]] {
-			continue
-		}
-		visited[queue[0]] = true
-		if other := d.verdicts[queue[0].Short()]; other.step != nil && len(other.step.After) > 0 && len(other.blockers) == 0 {
-			queue = append(queue, other.step.After...)
+// queues has, for the verdicts that have been asked about, the components at the
+// head of the queue that each stands in. It holds until a step's After changes.
+type queues map[*verdict][]*verdict
+
+func (d *decision) causes(v *verdict, known queues) []*verdict {
+	heads, asked := known[v]
+	if asked {
+		return heads
+	}
+	known[v] = nil // A cycle ends here.
+	for _, subject := range v.step.After {
+		if other := d.verdicts[subject.Short()]; other.step == nil || len(other.step.After) == 0 || len(other.blockers) > 0 {
+			heads = include(heads, other)
 		} else {
-			heads = append(heads, other)
+			for _, head := range d.causes(other, known) {
+				heads = include(heads, head)
+			}
 		}
 	}
+	known[v] = heads
 	return heads
 }
 

@@ -20,6 +20,8 @@ type journey struct {
 	seen    state.Cluster
 	now     time.Time
 	rule    policy.Rule
+	// places are those of the cluster's components in its list.
+	places map[string]int
 
 	// target is zero if Kubernetes is not upkeep's to change.
 	target format.Version
@@ -48,7 +50,10 @@ type leg struct {
 func newJourney(cluster format.Cluster, seen state.Cluster, now time.Time) *journey {
 	j := &journey{
 		cluster: cluster, seen: seen, now: now, rule: policy.For(cluster), target: cluster.Kubernetes.Version,
-		goals: map[string]format.Version{}, addons: map[string][]route.Move{},
+		goals: map[string]format.Version{}, addons: map[string][]route.Move{}, places: map[string]int{},
+	}
+	for i := range cluster.Components {
+		j.places[cluster.Components[i].Name] = i
 	}
 	if len(j.servers()) == 0 {
 		return j

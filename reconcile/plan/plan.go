@@ -113,8 +113,9 @@ func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 
 	p.Components, p.Warnings = map[string]Standing{}, d.journey.warnings
 	p.Unchecked = slices.Compact(slices.Sorted(slices.Values(d.unchecked)))
+	known := queues{}
 	for _, v := range ordered {
-		p.Components[v.name] = d.standing(v)
+		p.Components[v.name] = d.standing(v, known)
 		p.Blockers = append(p.Blockers, v.blockers...)
 		if v.failure != nil {
 			p.Failures = append(p.Failures, *v.failure)

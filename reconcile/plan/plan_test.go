@@ -1,11 +1,13 @@
 package plan_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -147,4 +149,27 @@ func TestWaits(t *testing.T) {
 		{name: "and not at all if a pause keeps it from being recorded", happened: sighted("3"), wanted: pair("2", "1", observed, paused),
 			want: []string{"Observe db 3; Paused", "Apply web 1"}},
 	})
+}
+
+// BenchmarkDecide is one decision halfway along a chain, of which the loop makes one for each step.
+func BenchmarkDecide(b *testing.B) {
+	for _, size := range []struct{ components, objects int }{{20, 50}, {20, 500}, {200, 50}} {
+		cluster := format.Cluster{Name: "prod"}
+		var chain builds
+		for i := range size.components {
+			link := app(fmt.Sprintf("c%03d", i), "1", dependsOn(fmt.Sprintf("c%03d", i-1)))
+			for j := 1; j < size.objects; j++ {
+				renders("ConfigMap", "default", fmt.Sprint(link.Name, "-", j))(&link)
+			}
+			link.Contents = plan.NewContents(link.Objects)
+			chain, cluster.Components = append(chain, link), append(cluster.Components, link.Component)
+		}
+		w := running(chain[:size.components/2])
+		wanted := plan.Prepare(cluster, chain, w.Cluster)
+		b.Run(fmt.Sprint(size.components, "x", size.objects), func(b *testing.B) {
+			for b.Loop() {
+				plan.Decide(wanted, w.Cluster, w.at)
+			}
+		})
+	}
 }

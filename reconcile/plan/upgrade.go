@@ -190,7 +190,7 @@ func (d *decision) explainLeg(p *Plan, v *verdict) {
 	if v.failure != nil {
 		p.Failures = append(p.Failures, *v.failure)
 	}
-	standing := d.standing(v)
+	standing := d.standing(v, queues{})
 	k.Phase, k.Message = standing.Phase, v.name+" "+standing.Message
 	working := slices.ContainsFunc(k.Tasks, func(t Task) bool { return t.Work.Of == v.step.Subject && t.Ready() })
 	switch {

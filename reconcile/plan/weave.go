@@ -11,7 +11,7 @@ import (
 
 // configured is a component as the cluster's file has it, before any routing.
 func (j *journey) configured(name string) format.Component {
-	if i := slices.IndexFunc(j.cluster.Components, func(c format.Component) bool { return c.Name == name }); i >= 0 {
+	if i, ok := j.places[name]; ok {
 		return j.cluster.Components[i]
 	}
 	return format.Component{}
@@ -26,6 +26,8 @@ func (j *journey) precedesHop(stage format.Stage) bool { return (stage == "webho
 // cannot go without a hop.
 func (d *decision) classify() {
 	j := d.journey
+	// These cannot reach their desired versions before the next hop.
+	short := slices.DeleteFunc(slices.Clone(d.components), func(c *component) bool { return j.tracks(c.Name) || len(j.addons[c.Name]) <= 1 })
 	for _, c := range d.components {
 		v, moves := d.verdicts[c.Name], j.addons[c.Name]
 		if !j.tracks(c.Name) {
@@ -54,17 +56,15 @@ func (d *decision) classify() {
 			v.parked = true
 		case j.tracks(c.Name) || c.usesKubernetes:
 			v.urgent = true
-		case pending && !d.goesBack(c) && slices.ContainsFunc(d.components, func(o *component) bool { return d.fallsShort(o) && d.reliesOn(c, o) }):
+		case pending && !d.goesBack(c) && slices.ContainsFunc(short, func(o *component) bool { return d.reliesOn(c, o) }):
 			v.parked = true
 		default:
 			v.urgent = j.precedesHop(c.Stage)
 		}
+		if v.parked {
+			short = include(short, c)
+		}
 	}
-}
-
-// fallsShort reports whether c cannot reach its desired version before the next hop.
-func (d *decision) fallsShort(c *component) bool {
-	return d.verdicts[c.Name].parked || !d.journey.tracks(c.Name) && len(d.journey.addons[c.Name]) > 1
 }
 
 // reliesOn reports whether c needs other itself, and not just its stage to be over.
@@ -138,5 +138,5 @@ func (d *decision) stuck(v *verdict) bool {
 	halted := func(v *verdict) bool {
 		return len(v.blockers) > 0 || v.failure != nil || v.external != "" || v.step == nil && !v.excused || v.step != nil && v.step.Wait != ""
 	}
-	return halted(v) || slices.ContainsFunc(d.causes(v), halted)
+	return halted(v) || slices.ContainsFunc(d.causes(v, queues{}), halted)
 }
