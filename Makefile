@@ -9,7 +9,7 @@ export GOFLAGS += -tags=kustomize_disable_go_plugin_support
 # Tests on public projects' manifests look here, and skip without it (see docs/testing.md).
 export UPKEEP_UPSTREAM ?= $(abspath $(firstword $(wildcard ../upstream ../*/upstream)))
 
-.PHONY: build demo test test-all e2e-kubeadm chaos lint schemas screenshots
+.PHONY: build demo test test-all e2e-kubeadm chaos bench lint schemas screenshots
 
 build:
 	go build -o bin/upkeep ./cmd/upkeep
@@ -33,6 +33,10 @@ e2e-kubeadm:
 chaos:
 	go test -count=1 -v -timeout 0 ./fixtures/chaos -faults $(or $(FAULTS),200) -seed $(or $(SEED),0)
 
+# The tables of docs/performance.md; BENCH picks workloads, as in BENCH=Yardstick.
+bench: $(TOOLS)/bin/kubectl
+	go test -timeout 0 ./fixtures/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -rounds $(or $(ROUNDS),3)
+
 # Writes docs/schemas from the Go types.
 schemas:
 	go test ./source/internal/fleet -run TestSchemasAreCurrent -update
@@ -48,18 +52,19 @@ lint: $(TOOLS)/bin/golangci-lint
 	go vet ./...
 	$(TOOLS)/bin/golangci-lint run
 
-# tool NAME, VERSION, GO PACKAGE[, CONDA PACKAGE]: conda-forge has builds; without it, Go makes one.
+# tool NAME, VERSION, GO PACKAGE[, CONDA PACKAGE]: conda-forge has builds; without it, Go makes one, or it must be on PATH.
 define tool
 $(TOOLS)/bin/$(1):
 ifneq ($(CONDA),)
 	$(CONDA) create -y -q -p $(TOOLS)/$(1) --override-channels -c conda-forge $(or $(4),$(1))=$(2)
 	mkdir -p $(TOOLS)/bin && ln -sf ../$(1)/bin/$(1) $$@
 else
-	GOBIN=$(TOOLS)/bin go install $(3)@v$(2)
+	$(if $(3),GOBIN=$(TOOLS)/bin go install $(3)@v$(2),command -v $(1))
 endif
 endef
 $(eval $(call tool,kustomize,5.8.1,sigs.k8s.io/kustomize/kustomize/v5))
 $(eval $(call tool,helm,4.2.0,helm.sh/helm/v4/cmd/helm,kubernetes-helm))
 $(eval $(call tool,sops,3.13.1,github.com/getsops/sops/v3/cmd/sops,go-sops))
+$(eval $(call tool,kubectl,1.34.3,,kubernetes-client))
 $(eval $(call tool,golangci-lint,2.12.2,github.com/golangci/golangci-lint/v2/cmd/golangci-lint))
 $(eval $(call tool,actionlint,1.7.12,github.com/rhysd/actionlint/cmd/actionlint))
