@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -128,9 +129,11 @@ func (a *app) carry(flags *pflag.FlagSet, in install.Install) (args, keys, sourc
 	for _, name := range fileFlags {
 		switch flag := flags.Lookup(name); {
 		case given(flag):
-			sources = append(sources, "--from-file="+name+"="+shellLine([]string{flag.Value.String()}))
+			sources = append(sources, "--from-file="+name+"="+quotedFile(flag.Value.String()))
 		case name == "kubeconfig" && in.Hub:
 			sources = append(sources, "--from-file=kubeconfig=FILE")
+		case name == "git-token-file" && (slices.Contains(keys, "ssh-key") || given(flags.Lookup("github-app-id"))):
+			continue // The environment's token is not the one in use.
 		case variables[name] != "" && a.getenv(variables[name]) != "":
 			sources = append(sources, "--from-literal="+name+`="$`+variables[name]+`"`)
 		default:
@@ -139,4 +142,12 @@ func (a *app) carry(flags *pflag.FlagSet, in install.Install) (args, keys, sourc
 		args, keys = append(args, "--"+name+"="+install.SecretFolder+"/"+name), append(keys, name)
 	}
 	return args, keys, sources
+}
+
+// quotedFile shows no name that is not a file's: it may be the secret, given by mistake.
+func quotedFile(name string) string {
+	if info, err := os.Stat(name); err != nil || info.IsDir() {
+		return "FILE"
+	}
+	return shellLine([]string{name})
 }

@@ -43,7 +43,7 @@ func (a *app) checkScope(hub bool, clusters []string) error {
 	if !hub && len(clusters) != 1 {
 		return errors.New("name one cluster, for an agent that lives in it; or give -l or --kubeconfig, for a hub")
 	}
-	if i := slices.IndexFunc(clusters, func(name string) bool { return name == "" || strings.HasPrefix(name, "-") }); i >= 0 {
+	if i := slices.IndexFunc(clusters, func(name string) bool { return !clusterName.MatchString(name) || strings.HasSuffix(name, ".yaml") }); i >= 0 {
 		return fmt.Errorf("%q is not a cluster's name; give that of a file in clusters/, without .yaml", clusters[i])
 	}
 	if _, err := labels.Parse(a.options.Selector); err != nil {
@@ -53,6 +53,7 @@ func (a *app) checkScope(hub bool, clusters []string) error {
 }
 
 var (
+	clusterName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
 	// These admit no password, and over HTTP no user, which is where some hosts take a token.
 	httpRemote = regexp.MustCompile(`(?i)^https?://[^/@?#][^@?#]*$`)
 	sshRemote  = regexp.MustCompile(`(?i)^((git\+ssh|ssh\+git|ssh)://([^:/]+@)?[^/@][^@]*|([^:/]+@)?[^:/@]{2,}:/?[^/@][^@]*)$`)
@@ -62,6 +63,9 @@ var (
 func checkRemote(flags *pflag.FlagSet) error {
 	switch repo := strings.TrimSpace(flags.Lookup("repo").Value.String()); {
 	case httpRemote.MatchString(repo):
+		if given(flags.Lookup("github-app-id")) != given(flags.Lookup("github-app-key")) {
+			return errors.New("a GitHub App needs both --github-app-id and --github-app-key")
+		}
 		return nil
 	case sshRemote.MatchString(repo):
 		if !given(flags.Lookup("ssh-key")) || !given(flags.Lookup("known-hosts")) {
