@@ -9,10 +9,13 @@ export GOFLAGS += -tags=kustomize_disable_go_plugin_support
 # Tests on public projects' manifests look here, and skip without it (see docs/testing.md).
 export UPKEEP_UPSTREAM ?= $(abspath $(firstword $(wildcard ../upstream ../*/upstream)))
 
-.PHONY: build demo test test-all e2e-kubeadm chaos bench lint schemas screenshots
+.PHONY: build install demo test test-all e2e-kubeadm chaos bench lint schemas screenshots
 
 build:
 	go build -o bin/upkeep ./cmd/upkeep
+
+install:
+	go install ./cmd/upkeep
 
 demo: build
 	bin/upkeep demo

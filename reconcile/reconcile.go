@@ -70,7 +70,12 @@ type Report struct {
 // When ctx ends, steps stay in hand for the next pass, and Once still reports.
 // An error means that nothing could be done.
 func Once(ctx context.Context, o Options) (Report, error) {
-	l, names, err := open(ctx, o, func(git *relay.Relay) error { return git.Fetch(ctx) })
+	l, names, err := open(ctx, o, func(git *relay.Relay) ([]string, error) {
+		if err := git.Fetch(ctx); err != nil {
+			return nil, err
+		}
+		return choose(git.Tip(), o)
+	})
 	if err != nil {
 		return Report{}, err
 	}
@@ -103,17 +108,14 @@ type loop struct {
 	close func() error
 }
 
-// open has begin find the first tip, chooses the clusters and starts the relay.
-func open(ctx context.Context, o Options, begin func(*relay.Relay) error) (*loop, []string, error) {
+// open has begin find the first tip and choose the clusters, and starts the relay.
+func open(ctx context.Context, o Options, begin func(*relay.Relay) ([]string, error)) (*loop, []string, error) {
 	repo, err := source.Open(o.Source)
 	if err != nil {
 		return nil, nil, err
 	}
 	git := relay.New(repo, o.MaxStaleness, o.tell)
-	var names []string
-	if err = begin(git); err == nil {
-		names, err = choose(git.Tip(), o)
-	}
+	names, err := begin(git)
 	if err != nil {
 		_ = repo.Close()
 		return nil, nil, err

@@ -17,7 +17,12 @@ import (
 // come and go with their files. An error means that it could not begin, for a
 // reason other than Git being away.
 func Run(ctx context.Context, o Options, schedule Schedule) error {
-	l, _, err := open(ctx, o, func(git *relay.Relay) error { return o.awaitTip(ctx, git) })
+	l, _, err := open(ctx, o, func(git *relay.Relay) ([]string, error) {
+		if err := o.awaitTip(ctx, git); err != nil || o.midUpgrade(git.Tip()) {
+			return nil, err
+		}
+		return choose(git.Tip(), o)
+	})
 	if err != nil {
 		if ctx.Err() != nil {
 			err = nil // A stop is no fault, however early it comes.

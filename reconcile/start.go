@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
@@ -16,7 +17,7 @@ func (o Options) awaitTip(ctx context.Context, git *relay.Relay) error {
 	var complaint string
 	for pause := time.Second; ; pause = min(2*pause, 30*time.Second) {
 		err := git.Fetch(ctx)
-		if !errors.Is(err, source.ErrAway) || ctx.Err() != nil {
+		if err == nil || ctx.Err() != nil || !errors.Is(err, source.ErrAway) && !o.midUpgrade(source.Cached(o.Source)) {
 			return err
 		}
 		first := complaint == ""
@@ -40,10 +41,23 @@ func (o Options) startFromCache(git *relay.Relay) bool {
 	if cached == nil {
 		return false
 	}
-	if _, err := choose(cached, o); err != nil {
+	if _, err := choose(cached, o); err != nil && !o.midUpgrade(cached) {
 		return false
 	}
 	git.StartFrom(cached)
 	o.tell(format.Progress{Kind: format.Notice, Text: "Working from commit " + cached.Commit()[:12] + " in the cache; nothing new starts until Git answers"})
 	return true
+}
+
+// midUpgrade reports whether a snapshot, if there is one, shows a chosen cluster in a rollout.
+// No mistake then keeps run from starting: its predecessor may have left a node cordoned.
+func (o Options) midUpgrade(snapshot *source.Snapshot) bool {
+	if snapshot == nil {
+		return false
+	}
+	names, _ := choose(snapshot, o)
+	return slices.ContainsFunc(names, func(name string) bool {
+		status, _ := snapshot.Status(name)
+		return status.MidRollout()
+	})
 }

@@ -1,6 +1,9 @@
 package format
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Phase sums up a cluster or a component in a word.
 type Phase string
@@ -47,6 +50,14 @@ type Status struct {
 	Failures   []Finding                  `yaml:"failures,omitempty" json:"failures,omitempty"`
 	Warnings   []Finding                  `yaml:"warnings,omitempty" json:"warnings,omitempty"`
 	History    []Outcome                  `yaml:"history,omitempty" json:"history,omitempty"`
+}
+
+// MidRollout reports whether a move of the control plane or a pool has started, and not ended.
+func (s Status) MidRollout() bool {
+	return slices.ContainsFunc(s.History, func(o Outcome) bool {
+		_, isComponent := o.Subject.Component()
+		return o.Result == Started && !isComponent && o.Subject != WholeCluster
+	})
 }
 
 // SoakingSince is when the control plane and every pool that is not held had

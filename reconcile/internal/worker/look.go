@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters"
@@ -125,10 +124,7 @@ func (p *pass) configure(tip *source.Snapshot) error {
 func (p *pass) midRollout(tip *source.Snapshot) (*source.Snapshot, format.Cluster, bool) {
 	recorded, _ := tip.Status(p.name)
 	// Invalid is recorded once the work in hand has been finished.
-	if recorded.Phase == format.PhaseInvalid || !tip.Contains(recorded.Revision) || !slices.ContainsFunc(recorded.History, func(o format.Outcome) bool {
-		_, isComponent := o.Subject.Component()
-		return o.Result == format.Started && !isComponent
-	}) {
+	if recorded.Phase == format.PhaseInvalid || !tip.Contains(recorded.Revision) || !recorded.MidRollout() {
 		return nil, format.Cluster{}, false
 	}
 	return p.validAt(recorded.Revision)
