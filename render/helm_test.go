@@ -204,6 +204,36 @@ stringData: {url: "db://{{ $password }}", ca: {{ quote $ca.Cert }}, id: {{ uuidv
 	same(t, text(adopted, 0, "stringData", "url"), "db://by-helm")
 }
 
+func TestALivePasswordIsKeptHoweverTheChartEncodesIt(t *testing.T) {
+	t.Parallel()
+	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	for _, tt := range []struct{ field, draw, live string }{
+		{"data", "randAlphaNum 32 | b64enc | b64enc", encoded("by-helm")},
+		{"data", "randAlphaNum 32 | upper | b64enc", "BY-HELM"},
+		{"data", "randBytes 32", "\xff\x00by-helm"},
+		{"stringData", "randAlphaNum 32 | b64enc", encoded("by-helm")},
+		{"stringData", "randBytes 32", encoded("\xff\x00by-helm")},
+	} {
+		files := usesApp + chart(fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: db}, %s: {key: "{{ %s }}"}}`, tt.field, tt.draw))
+		out, _ := mustReveal(t, mustRender(t, withHelm(), repository(files), web(Values{})), Memory{Secret: func(_, _ string) (map[string][]byte, error) {
+			return map[string][]byte{"key": []byte(tt.live)}, nil
+		}})
+		want := tt.live
+		if tt.field == "data" {
+			want = encoded(want)
+		}
+		if got := text(out, 0, tt.field, "key"); got != want {
+			t.Errorf("%s in %s gave %q, want %q", tt.draw, tt.field, got, want)
+		}
+	}
+}
+
+func TestANameMayEndInTheTime(t *testing.T) {
+	out := mustRender(t, withHelm(), repository(usesApp+chart(configMap(`"migrate-{{ now | unixEpoch }}"`))), web(Values{}))
+	revealed, _ := mustReveal(t, out, Memory{})
+	same(t, names(revealed), names(out))
+}
+
 func TestChartsComeFromRepositoriesAndRegistries(t *testing.T) {
 	dir := checkout(t, repository(fullChart))
 	run(t, dir, "helm", "package", "components/web/charts/app")

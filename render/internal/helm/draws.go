@@ -69,6 +69,10 @@ func (d *drawing) next(objects []Object, draws *Draws) (*drawing, error) {
 	var failed error
 	for _, o := range objects {
 		eachText(o.Object, "", func(path, text string) {
+			stored := text
+			if strings.HasPrefix(path, ".stringData.") {
+				stored = base64.StdEncoding.EncodeToString([]byte(text))
+			}
 			path = strings.Replace(path, ".stringData.", ".data.", 1)
 			lower := strings.ToLower(withDecoded(text))
 			for i, password := range d.passwords {
@@ -77,8 +81,10 @@ func (d *drawing) next(objects []Object, draws *Draws) (*drawing, error) {
 					key := fmt.Sprint(place, " ", taken[place])
 					places[i] = append(places[i], key)
 					taken[place]++
-					if field, ok := strings.CutPrefix(path, ".data."); ok && o.GetKind() == "Secret" && (text == password || text == base64.StdEncoding.EncodeToString([]byte(password))) {
-						failed = cmp.Or(failed, draws.adopt(key, cmp.Or(o.GetNamespace(), d.namespace), o.GetName(), field))
+					if field, ok := strings.CutPrefix(path, ".data."); ok && o.GetKind() == "Secret" {
+						if times, whole := encodings(stored, password); whole {
+							failed = cmp.Or(failed, draws.adopt(key, cmp.Or(o.GetNamespace(), d.namespace), o.GetName(), field, times))
+						}
 					}
 				}
 			}
@@ -88,14 +94,19 @@ func (d *drawing) next(objects []Object, draws *Draws) (*drawing, error) {
 }
 
 // adopt takes a password from the Secret that it would overwrite. A database
-// that Helm installed, or whose inventory is lost, knows no other.
-func (d *Draws) adopt(key, namespace, name, field string) error {
+// that Helm installed, or whose inventory is lost, knows no other. The chart will
+// encode it so many times on its way into data.
+func (d *Draws) adopt(key, namespace, name, field string, times int) error {
 	if d.Secret == nil || d.Known[key] != "" {
 		return nil
 	}
 	data, err := d.Secret(namespace, name)
-	if value := data[field]; len(value) > 0 && utf8.Valid(value) {
-		d.Known[key] = encode(string(value))
+	value := base64.StdEncoding.EncodeToString(data[field])
+	for range times {
+		value = decoded(value)
+	}
+	if value != "" && utf8.ValidString(value) {
+		d.Known[key] = encode(value)
 	}
 	return err
 }
@@ -183,7 +194,7 @@ func standIn(name string, args []any, key string) any {
 		b := noise(16)
 		return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 	case name == "now":
-		return time.Unix(0, 0).UTC()
+		return time.Unix(1e9, 0).UTC() // Its unixEpoch, which may end a name, is as long as today's.
 	case name == "ago", name == "durationRound":
 		return "0s"
 	case name == "htpasswd":

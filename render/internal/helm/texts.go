@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // eachText visits the strings in a value, in a steady order. A path has a list
@@ -34,9 +35,28 @@ func mentions(values map[string]any, pattern *regexp.Regexp) (found bool) {
 
 // withDecoded adds what a text says in base64. Some charts encode twice.
 func withDecoded(text string) string {
-	decoded, err := base64.StdEncoding.DecodeString(text)
-	if err != nil || len(decoded) == 0 {
+	inner := decoded(text)
+	if inner == "" {
 		return text
 	}
-	return text + "\n" + withDecoded(string(decoded))
+	return text + "\n" + withDecoded(inner)
+}
+
+// encodings counts how often a password was put into base64 to give text, if text has nothing else.
+func encodings(text, password string) (times int, whole bool) {
+	for ; text != ""; text, times = decoded(text), times+1 {
+		if strings.EqualFold(text, password) {
+			return times, true
+		}
+	}
+	return 0, false
+}
+
+// decoded is "" for a text that is not base64.
+func decoded(text string) string {
+	plain, err := base64.StdEncoding.DecodeString(text)
+	if err != nil {
+		return ""
+	}
+	return string(plain)
 }
