@@ -19,6 +19,8 @@ type hooks struct {
 	before, after []state.Manifest
 	// idle are the Jobs that have changed, and whose occasion this is not.
 	idle []state.Manifest
+	// spent are the Jobs that are due, and ran when the component last went to the same target.
+	spent []state.Ref
 }
 
 // events are such as pre-install. Package render writes them, from Helm's.
@@ -86,8 +88,11 @@ func (r *run) due(m state.Manifest, occasion string) state.Manifest {
 	annotations := m.Body.GetAnnotations()
 	annotations[state.RunAnnotation] = run
 	m.Body.SetAnnotations(annotations)
-	if live, exists := r.Live[m.Ref]; exists && live.Run != run {
+	switch live, exists := r.Live[m.Ref]; {
+	case exists && live.Run != run:
 		r.replace[m.Ref] = true
+	case exists && r.Inventory.Applied != r.To:
+		r.replace[m.Ref], r.hooks.spent = true, append(r.hooks.spent, m.Ref)
 	}
 	return m
 }

@@ -139,10 +139,17 @@ func (r *run) perform(ctx context.Context) error {
 
 // declare lists old and new objects together before any is touched.
 func (r *run) declare(ctx context.Context) error {
+	// Once the target is on record, a successor takes a spent Job for this change's, and runs no hook that is not listed.
+	if err := r.remove(ctx, r.hooks.spent); err != nil {
+		return err
+	}
+	if err := r.passOver(ctx, r.hooks.idle); err != nil {
+		return err
+	}
 	r.tidy()
 	r.result.Inventory.Applied, r.result.Inventory.Pulled = r.To, r.result.Pulled
-	if err := r.passOver(ctx, r.hooks.idle); err != nil || len(r.Put) == 0 {
-		return err
+	if len(r.Put) == 0 {
+		return nil
 	}
 	r.list(r.Put)
 	return r.save(ctx)
