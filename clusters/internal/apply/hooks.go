@@ -12,7 +12,7 @@ import (
 
 // A hook is an object of the inventory like any other, but for when it is put.
 // A hook's Job is made only on its occasion, and then anew. The inventory
-// lists it without a digest until then, so a successor knows that it is due.
+// lists it without a digest until it has succeeded, so a successor knows that it is due.
 
 // hooks are those of one step.
 type hooks struct {
@@ -127,7 +127,8 @@ func (r *run) runHooks(ctx context.Context, manifests []state.Manifest) error {
 }
 
 func (r *run) runHook(ctx context.Context, m state.Manifest) error {
-	if at := slices.IndexFunc(r.Put, func(put state.Manifest) bool { return put.Ref == m.Ref }); at >= 0 {
+	at := slices.IndexFunc(r.Put, func(put state.Manifest) bool { return put.Ref == m.Ref })
+	if at >= 0 {
 		r.report("applying the hook " + m.String())
 		if err := r.put(ctx, r.Put[at]); err != nil {
 			return about(m.Ref, err)
@@ -136,7 +137,19 @@ func (r *run) runHook(ctx context.Context, m state.Manifest) error {
 	if !isHookJob(m) {
 		return nil
 	}
-	return r.awaitHealthOf(ctx, []state.Manifest{m})
+	if at < 0 {
+		return r.awaitHealthOf(ctx, []state.Manifest{m})
+	}
+	// It stays due until it is seen to succeed, or its disappearance would pass for success.
+	done := r.entries[m.Ref]
+	due := done
+	due.Digest = ""
+	r.entries[m.Ref] = due
+	if err := r.awaitHealthOf(ctx, []state.Manifest{m}); err != nil {
+		return err
+	}
+	r.entries[m.Ref], r.unsaved = done, true
+	return r.save(ctx)
 }
 
 func has(manifests []state.Manifest, m state.Manifest) bool {
