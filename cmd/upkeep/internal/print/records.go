@@ -22,7 +22,9 @@ type Recorder struct {
 }
 
 // NewRecorder returns a Recorder that writes to w.
-func NewRecorder(w io.Writer) *Recorder { return &Recorder{records: slog.New(slog.NewJSONHandler(w, nil))} }
+func NewRecorder(w io.Writer) *Recorder {
+	return &Recorder{records: slog.New(slog.NewJSONHandler(w, nil))}
+}
 
 // Write takes text from what knows nothing of records, such as a kubeconfig's exec plugin.
 func (r *Recorder) Write(p []byte) (int, error) {
