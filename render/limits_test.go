@@ -98,7 +98,7 @@ func BenchmarkRefusal(b *testing.B) {
 		b.Run(tt.name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				mustRefuse(b, withHelm(), tree, web(longVariable))
+				_ = mustRefuse(b, withHelm(), tree, web(longVariable))
 			}
 		})
 	}

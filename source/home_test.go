@@ -24,9 +24,9 @@ func upTo(cluster string, newest int) func(*Snapshot) ([]format.Record, error) {
 	}
 }
 
-func mustRecord(t testing.TB, r *Repository, cluster string, newest int) *Snapshot {
+func mustRecord(t testing.TB, r *Repository, newest int) *Snapshot {
 	t.Helper()
-	s, err := r.Record(t.Context(), upTo(cluster, newest))
+	s, err := r.Record(t.Context(), upTo("prod", newest))
 	mustDo(t, err)
 	return s
 }
@@ -44,9 +44,9 @@ func (h *gitHost) eventsOn(branch string) string {
 	return strings.Join(strings.Fields(h.bare.git("log", "--reverse", "--format=%(trailers:key=Upkeep-Event,valueonly)", branch)), " ")
 }
 
-func wantLog(t *testing.T, o Options, limit int, want string) {
+func wantLog(t *testing.T, o Options, want string) {
 	t.Helper()
-	page, err := mustRead(t, o).WholeLog(t.Context(), o, Query{Limit: limit})
+	page, err := mustRead(t, o).WholeLog(t.Context(), o, Query{})
 	mustDo(t, err)
 	var numbers []int
 	for _, e := range page.Entries {
@@ -55,11 +55,11 @@ func wantLog(t *testing.T, o Options, limit int, want string) {
 	wantSame(t, "the log", fmt.Sprint(numbers), want)
 }
 
-func wantLastEvent(t *testing.T, s *Snapshot, cluster string, want int) {
+func wantLastEvent(t *testing.T, s *Snapshot, want int) {
 	t.Helper()
-	status, err := s.Status(cluster)
+	status, err := s.Status("prod")
 	mustDo(t, err)
-	wantSame(t, cluster+"'s lastEvent", status.LastEvent, want)
+	wantSame(t, "lastEvent", status.LastEvent, want)
 }
 
 func TestAStatusBranchHoldsStatusAloneAndLeavesMainAlone(t *testing.T) {
@@ -68,7 +68,7 @@ func TestAStatusBranchHoldsStatusAloneAndLeavesMainAlone(t *testing.T) {
 		h.options.Path = "fleet"
 		r := mustOpen(t, h.options)
 		before := mustFetch(t, r)
-		after := mustRecord(t, r, "prod", 2)
+		after := mustRecord(t, r, 2)
 
 		wantSame(t, "main", h.bare.git("rev-parse", "main"), main)
 		wantSame(t, "the branch's files", h.bare.git("ls-tree", "-r", "--name-only", "upkeep/status"), "fleet/status/README.md\nfleet/status/prod.yaml")
@@ -78,7 +78,7 @@ func TestAStatusBranchHoldsStatusAloneAndLeavesMainAlone(t *testing.T) {
 		wantSame(t, "the content", after.Content(), before.Content())
 		wantSame(t, "the identity has changed", after.Identity() != before.Identity(), true)
 		wantSame(t, "the identity after a fetch", mustFetch(t, r).Identity(), after.Identity())
-		wantLog(t, h.options, 0, "[2 1]")
+		wantLog(t, h.options, "[2 1]")
 	})
 }
 
@@ -90,21 +90,21 @@ func TestSwitchingBranchesLosesNoEventAndRepeatsNone(t *testing.T) {
 			return []format.Record{{Status: format.Status{Cluster: "quiet", ID: "6c1d"}, Headline: "first seen"}}, nil
 		})
 		mustDo(t, err)
-		mustRecord(t, running, "prod", 1)
+		mustRecord(t, running, 1)
 		for i, settings := range []string{"statusBranch: one", "statusBranch: two", "{}", "statusBranch: one"} {
 			h.merge("Move status", "upkeep.yaml", settings)
 			fresh := Options{Location: h.options.Location}
-			wantLastEvent(t, mustRead(t, fresh), "prod", 2*i+1)
-			mustRecord(t, running, "prod", 2*i+2) // It has not fetched the switch.
-			mustRecord(t, mustOpen(t, fresh), "prod", 2*i+3)
+			wantLastEvent(t, mustRead(t, fresh), 2*i+1)
+			mustRecord(t, running, 2*i+2) // It has not fetched the switch.
+			mustRecord(t, mustOpen(t, fresh), 2*i+3)
 		}
 		for branch, want := range map[string]string{"main": "1 6 7", "one": "2 3 8 9", "two": "4 5"} {
 			wantSame(t, "the events on "+branch, h.eventsOn(branch), want)
 			wantSame(t, "the quiet cluster is on "+branch, strings.Contains(h.bare.git("show", branch+":status/quiet.yaml"), "6c1d"), true)
 		}
-		wantLog(t, h.options, 0, "[0 9 8 7 6 5 4 3 2 1]")
+		wantLog(t, h.options, "[0 9 8 7 6 5 4 3 2 1]")
 		h.person.git("pull", "-q")
-		wantLog(t, Options{Location: h.person.dir}, 0, "[0 9 8 7 6 5 4 3 2 1]")
+		wantLog(t, Options{Location: h.person.dir}, "[0 9 8 7 6 5 4 3 2 1]")
 	})
 }
 
@@ -112,14 +112,14 @@ func TestAnEventThatRacedASwitchIsShownOnce(t *testing.T) {
 	h := newLocalHost(t)
 	h.merge("Protect main", "upkeep.yaml", "statusBranch: one")
 	r := mustOpen(t, h.options)
-	mustRecord(t, r, "prod", 2)
+	mustRecord(t, r, 2)
 	late := h.bare.git("rev-parse", "one")
 	h.bare.git("branch", "-f", "one", "one~")
 	h.merge("Move status back", "upkeep.yaml", "{}")
 	mustFetch(t, r)
-	mustRecord(t, r, "prod", 3)
+	mustRecord(t, r, 3)
 	h.bare.git("branch", "-f", "one", late)
-	wantLog(t, h.options, 0, "[3 2 1]")
+	wantLog(t, h.options, "[3 2 1]")
 }
 
 func TestRivalsCreateAStatusBranchOnce(t *testing.T) {
@@ -145,24 +145,24 @@ func TestAPushToAStatusBranchBringsNewsOfMain(t *testing.T) {
 	h := newHTTPHost(t)
 	h.merge("Protect main", "upkeep.yaml", "statusBranch: one")
 	r := mustOpen(t, h.options)
-	mustRecord(t, r, "prod", 1)
+	mustRecord(t, r, 1)
 	pause := h.merge("Pause", "upkeep.yaml", "statusBranch: one\npaused: true")
-	wantSame(t, "the tip", mustRecord(t, r, "prod", 2).Commit(), pause)
+	wantSame(t, "the tip", mustRecord(t, r, 2).Commit(), pause)
 
 	before := h.server.Requests()
 	mustFetch(t, r)
-	mustRecord(t, r, "prod", 2)
+	mustRecord(t, r, 2)
 	wantSame(t, "requests at rest", h.server.Requests()-before, 2)
 }
 
 func TestADeletedStatusBranchIsMadeAgain(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, h *gitHost) {
 		r := mustOpen(t, h.options)
-		mustRecord(t, r, "prod", 1)
+		mustRecord(t, r, 1)
 		h.merge("Protect main", "upkeep.yaml", "statusBranch: one")
-		mustRecord(t, r, "prod", 2)
+		mustRecord(t, r, 2)
 		h.bare.git("branch", "-D", "one")
-		mustRecord(t, r, "prod", 3)
+		mustRecord(t, r, 3)
 		wantSame(t, "the events", h.eventsOn("one"), "2 3")
 	})
 }
@@ -170,10 +170,10 @@ func TestADeletedStatusBranchIsMadeAgain(t *testing.T) {
 func TestADeletedStatusFileIsNotBroughtBackFromElsewhere(t *testing.T) {
 	h := newLocalHost(t)
 	r := mustOpen(t, h.options)
-	mustRecord(t, r, "prod", 1)
+	mustRecord(t, r, 1)
 	for i, branch := range []string{"one", "two"} {
 		h.merge("Move status", "upkeep.yaml", "statusBranch: "+branch)
-		mustRecord(t, r, "prod", i+2)
+		mustRecord(t, r, i+2)
 	}
 	h.person.git("fetch", "-q")
 	h.person.git("switch", "-q", "two")
@@ -184,7 +184,7 @@ func TestADeletedStatusFileIsNotBroughtBackFromElsewhere(t *testing.T) {
 	tip := mustFetch(t, r)
 	_, err := tip.Status("prod")
 	wantSame(t, "there is no status", errors.Is(err, ErrNoStatus), true)
-	mustRecord(t, r, "prod", 4)
+	mustRecord(t, r, 4)
 	wantSame(t, "the events", h.eventsOn("two"), "3 4")
 }
 
@@ -193,7 +193,7 @@ func TestAFaultInTheSettingsDoesNotMoveStatus(t *testing.T) {
 	h.merge("Protect main", "upkeep.yaml", "statusBranch: one")
 	for i, typo := range []string{"statusBranhc: one", "statusBranch: [", "statusBranch: two\npasued: true", "statusBranch: a..b"} {
 		h.merge("Make a typo", "upkeep.yaml", typo)
-		mustRecord(t, mustOpen(t, h.options), "prod", i+1)
+		mustRecord(t, mustOpen(t, h.options), i+1)
 	}
 	wantSame(t, "the events", h.eventsOn("one"), "1 2 3 4")
 }
@@ -202,11 +202,11 @@ func TestTheStatusBranchMayBeTheFleetsOwn(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, h *gitHost) {
 		h.merge("Say so", "upkeep.yaml", "statusBranch: main")
 		r := mustOpen(t, h.options)
-		mustRecord(t, r, "prod", 1)
+		mustRecord(t, r, 1)
 		h.merge("Change the fleet", "clusters/prod.yaml", "v2")
-		wantFile(t, mustRecord(t, r, "prod", 2), "clusters/prod.yaml", "v2")
+		wantFile(t, mustRecord(t, r, 2), "clusters/prod.yaml", "v2")
 		wantSame(t, "the events", h.eventsOn("main"), "1 2")
-		wantLog(t, h.options, 0, "[2 1]")
+		wantLog(t, h.options, "[2 1]")
 	})
 }
 
@@ -243,9 +243,9 @@ func TestACheckoutFetchesOnlyAStatusBranchThatItLacks(t *testing.T) {
 	wantSame(t, "there is no status yet", errors.Is(err, ErrNoStatus), true)
 
 	r := mustOpen(t, h.options)
-	mustRecord(t, r, "prod", 1)
+	mustRecord(t, r, 1)
 	fetched := mustRead(t, checkout)
-	wantLastEvent(t, fetched, "prod", 1)
+	wantLastEvent(t, fetched, 1)
 	wantSame(t, "the checkout's branches", h.person.git("branch", "-a", "--format=%(refname:short)"), "main\norigin/main")
 
 	h.server.SetDown(true)
@@ -253,22 +253,22 @@ func TestACheckoutFetchesOnlyAStatusBranchThatItLacks(t *testing.T) {
 	wantWords(t, err, "read the status branch one", "503")
 	again, err := fetched.Reread(t.Context(), checkout)
 	mustDo(t, err)
-	wantLastEvent(t, again, "prod", 1)
-	wantLastEvent(t, Cached(h.options), "prod", 1)
+	wantLastEvent(t, again, 1)
+	wantLastEvent(t, Cached(h.options), 1)
 
 	h.server.SetDown(false)
 	h.person.git("fetch", "-q")
-	mustRecord(t, r, "prod", 2)
+	mustRecord(t, r, 2)
 	h.server.SetDown(true)
-	wantLastEvent(t, mustRead(t, checkout), "prod", 1)
+	wantLastEvent(t, mustRead(t, checkout), 1)
 }
 
 func TestACheckoutWithoutOriginGetsTheStatusBranch(t *testing.T) {
 	g := newCheckout(t)
 	head := g.commit("Keep status apart", "upkeep.yaml", "statusBranch: upkeep/status")
-	mustRecord(t, mustOpen(t, Options{Location: g.dir}), "prod", 1)
+	mustRecord(t, mustOpen(t, Options{Location: g.dir}), 1)
 	wantSame(t, "HEAD", g.head(), head)
 	wantSame(t, "git status", g.git("status", "--porcelain"), "")
-	wantLastEvent(t, mustRead(t, Options{Location: g.dir}), "prod", 1)
+	wantLastEvent(t, mustRead(t, Options{Location: g.dir}), 1)
 	g.fsck()
 }

@@ -149,7 +149,7 @@ func TestGitAndUpkeepAcceptEachOthersSignatures(t *testing.T) {
 			g.wantDoubt("git's signature", k.public)
 			g.wantDoubt("with other keys", newSSHKey(t).public, signed[:12], "which is not trusted")
 
-			mustRecord(t, mustOpen(t, Options{Location: g.dir, Trust: Trust{SigningKey: k.private}}), "prod", 2)
+			mustRecord(t, mustOpen(t, Options{Location: g.dir, Trust: Trust{SigningKey: k.private}}), 2)
 			g.with(k, "verify-commit", "HEAD", "HEAD~")
 			g.fsck()
 

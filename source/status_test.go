@@ -20,7 +20,7 @@ func TestAStatusFilePastALimitIsDamagedAndWrittenAfresh(t *testing.T) {
 	h := newLocalHost(t)
 	r := mustOpen(t, h.options)
 	n := 1
-	mustRecord(t, r, "prod", n)
+	mustRecord(t, r, n)
 	for cause, text := range map[string]string{
 		"larger than 1 MiB":        "summary: " + strings.Repeat("x", 1<<20),
 		"more than 200000 values":  aliases,
@@ -35,7 +35,7 @@ func TestAStatusFilePastALimitIsDamagedAndWrittenAfresh(t *testing.T) {
 			wantSame(t, cause+" is damage", errors.Is(err, ErrDamagedStatus), true)
 		}
 		n++
-		wantLastEvent(t, mustRecord(t, r, "prod", n), "prod", n)
+		wantLastEvent(t, mustRecord(t, r, n), n)
 	}
 	wantSame(t, "the events", h.eventsOn("main"), "1 2 3 4 5 6")
 }

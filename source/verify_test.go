@@ -21,7 +21,7 @@ type signedFleet struct {
 // record has upkeep commit status, signed with a key that is listed by mistake.
 func (f *signedFleet) record() {
 	f.events++
-	mustRecord(f.t, mustOpen(f.t, Options{Location: f.dir, Trust: Trust{TrustedKeys: f.key.public, SigningKey: f.key.private}}), "prod", f.events)
+	mustRecord(f.t, mustOpen(f.t, Options{Location: f.dir, Trust: Trust{TrustedKeys: f.key.public, SigningKey: f.key.private}}), f.events)
 }
 
 // join moves main to an unsigned commit with the files of one commit and any parents.
@@ -144,7 +144,7 @@ func TestAnUnverifiedCommitHasNoSay(t *testing.T) {
 	culprit := h.person.commit("Change", "upkeep.yaml", "statusBranch: two", "clusters/prod.yaml", "{context: other, labels: {region: us}}")
 	h.person.git("push", "-q")
 
-	tip := mustRecord(t, mustOpen(t, h.options), "prod", 1)
+	tip := mustRecord(t, mustOpen(t, h.options), 1)
 	wantSame(t, "the branches", h.bare.git("branch", "--format=%(refname:short)"), "main\none")
 	names, err := tip.Clusters()
 	mustDo(t, err)
@@ -180,7 +180,7 @@ func TestNoManifestComesFromTheUnsignedStatusFolder(t *testing.T) {
 		_, err := fs.ReadFile(s.Files(), name)
 		wantSame(t, name+" is absent", errors.Is(err, fs.ErrNotExist), true)
 	}
-	wantLastEvent(t, s, "prod", 7)
+	wantLastEvent(t, s, 7)
 }
 
 func TestKeysAreReadAgainWhenTheyRotate(t *testing.T) {
@@ -189,7 +189,7 @@ func TestKeysAreReadAgainWhenTheyRotate(t *testing.T) {
 	g.sign(first, "clusters/prod.yaml", "{}")
 	trust := Trust{TrustedKeys: fileWith(t, textOf(t, first.public)), SigningKey: fileWith(t, textOf(t, first.private))}
 	r := mustOpen(t, Options{Location: g.dir, Trust: trust})
-	before := mustRecord(t, r, "prod", 1)
+	before := mustRecord(t, r, 1)
 
 	mustDo(t, os.Rename(second.public, trust.TrustedKeys))
 	mustDo(t, os.Rename(second.private, trust.SigningKey))
@@ -197,7 +197,7 @@ func TestKeysAreReadAgainWhenTheyRotate(t *testing.T) {
 	prod, _ := after.Cluster("prod")
 	wantSame(t, "the faults", len(prod.Faults), 1)
 	wantSame(t, "workers are told", after.Content() != before.Content(), true)
-	mustRecord(t, r, "prod", 2)
+	mustRecord(t, r, 2)
 	g.with(second, "verify-commit", "HEAD")
 }
 
@@ -211,7 +211,7 @@ func BenchmarkFetchAtRest(b *testing.B) {
 			g := newCheckout(b)
 			g.sign(k, "upkeep.yaml", c.settings)
 			r := mustOpen(b, Options{Location: g.dir, Trust: Trust{TrustedKeys: c.keys}})
-			mustRecord(b, r, "prod", 1000)
+			mustRecord(b, r, 1000)
 			mustFetch(b, r)
 			for b.Loop() {
 				mustFetch(b, r)

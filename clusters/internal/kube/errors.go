@@ -77,7 +77,8 @@ func Explain(err error) (cause, remedy string) {
 		return "the API server refuses connections", look
 	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &network) && network.Timeout():
 		return "the API server, or the kubeconfig's exec plugin, does not answer in time", look
-	case errors.As(err, new(http2.StreamError)), errors.As(err, new(http2.GoAwayError)): // Their words number the stream.
+	case errors.As(err, new(http2.StreamError)), errors.As(err, new(http2.GoAwayError)): //nolint:staticcheck // client-go still returns it
+		// Their words number the stream.
 	case !errors.As(err, &socket) && errors.As(err, &transport):
 		// An exec plugin's failure arrives like this, and has no type of its own.
 		first, _, _ := strings.Cut(transport.Err.Error(), "\n")
