@@ -8,6 +8,7 @@ package format
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -114,12 +115,13 @@ func SortVersions(versions []Version) []Version {
 		}
 		return "1" + padded(v.text)
 	}
-	return slices.Compact(slices.SortedFunc(slices.Values(versions), func(v, w Version) int {
-		if v == w {
-			return 0 // Most nodes of a pool are alike, and ranking is dear.
-		}
+	distinct := map[Version]bool{} // Most nodes of a pool are alike, and ranking is dear.
+	for _, v := range versions {
+		distinct[v] = true
+	}
+	return slices.SortedFunc(maps.Keys(distinct), func(v, w Version) int {
 		return cmp.Or(slices.Compare(v.numbers[:], w.numbers[:]), cmp.Compare(rank(v), rank(w)), cmp.Compare(v.text, w.text))
-	}))
+	})
 }
 
 // MarshalText implements [encoding.TextMarshaler].

@@ -49,14 +49,23 @@ func (r *Relay) serveFetches(ctx context.Context) {
 	}
 }
 
+// pace is the least time between two pushes in the background. A chain of quick
+// steps then shares a few, and leaves the branch to other writers in between.
+const pace = time.Second
+
 func (r *Relay) servePushes(ctx context.Context, stop <-chan struct{}) {
+	submitted := r.submitted
+	var paced <-chan time.Time
 	for retry := (backoff{first: Interval}); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-stop:
 			return
-		case <-r.submitted:
+		case <-paced:
+			submitted = r.submitted
+			continue
+		case <-submitted:
 			if retry.due != nil && r.refused() {
 				continue // More to push is no reason to expect another answer.
 			}
@@ -67,6 +76,7 @@ func (r *Relay) servePushes(ctx context.Context, stop <-chan struct{}) {
 		} else {
 			retry.fail()
 		}
+		submitted, paced = nil, time.After(pace)
 	}
 }
 
