@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,9 @@ import (
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 )
+
+// patience is how long a busy API server is asked again.
+const patience = 5 * time.Second
 
 // A search is for the objects of one kind, each with its component's judge.
 type search struct {
@@ -30,7 +34,7 @@ type inspector struct {
 }
 
 // Inspect looks up every object that a component renders or an inventory lists,
-// and the observed components. It fails only if the API server does not answer;
+// and the observed components. It fails only if the API server does not answer, or stays busy;
 // a kind that cannot be read leaves its objects Unknown.
 func Inspect(ctx context.Context, client *kube.Client, components []state.Component, inventories map[string]state.Inventory) (state.Inspection, error) {
 	in := &inspector{client: client, found: state.Inspection{Objects: map[state.Ref]state.Object{}, Sightings: map[string]state.Sighting{}}}
@@ -97,8 +101,15 @@ func (in *inspector) search(ctx context.Context, s *search) error {
 	}
 	missing := maps.Clone(s.judges)
 	if err == nil {
+		// A busy server says nothing of the objects: taken for their health, it would fail a step.
+		busy := func(err error) bool {
+			return apierrors.IsTooManyRequests(err) || kube.Overloaded(err) && kube.BuiltIn(s.kind.Group)
+		}
 		err = in.list(ctx, resource, missing)
-		if err != nil && !kube.Answered(err) {
+		for pause, began := kube.NewBackoff(), time.Now(); busy(err) && time.Since(began) < patience && pause.Wait(ctx); {
+			err = in.list(ctx, resource, missing)
+		}
+		if err != nil && !kube.Answered(err) || busy(err) && kube.BuiltIn(s.kind.Group) {
 			return err
 		}
 	}
