@@ -1,7 +1,6 @@
 package format
 
 import (
-	"context"
 	"fmt"
 	"sync"
 
@@ -17,6 +16,9 @@ type HealthRule struct {
 	InProgress string `yaml:"inProgress" doc:"A CEL expression that is true while the object is on its way."`
 	Failed     string `yaml:"failed" doc:"A CEL expression that is true once the object has failed."`
 }
+
+// mostCost is what Kubernetes allows one of its own expressions.
+const mostCost = 1_000_000
 
 // dialect has the extensions that rules written for Flux may use.
 var dialect = sync.OnceValues(func() (*cel.Env, error) {
@@ -38,7 +40,7 @@ func ParsePredicate(text string) (Predicate, error) {
 	tree, issues := env.Parse(text)
 	p := Predicate{text: text}
 	if err = issues.Err(); err == nil {
-		p.program, err = env.Program(tree, cel.InterruptCheckFrequency(100), cel.EvalOptions(cel.OptOptimize))
+		p.program, err = env.Program(tree, cel.CostLimit(mostCost), cel.EvalOptions(cel.OptOptimize))
 	}
 	if err != nil {
 		return Predicate{}, fmt.Errorf("%q is not a CEL expression: %w", text, err)
@@ -46,12 +48,12 @@ func ParsePredicate(text string) (Predicate, error) {
 	return p, nil
 }
 
-// Holds evaluates the predicate, for no longer than ctx lasts.
-func (p Predicate) Holds(ctx context.Context, object map[string]any) (bool, error) {
+// Holds evaluates the predicate.
+func (p Predicate) Holds(object map[string]any) (bool, error) {
 	if p.program == nil {
 		return false, nil
 	}
-	value, _, err := p.program.ContextEval(ctx, object)
+	value, _, err := p.program.Eval(object)
 	if err != nil {
 		return false, fmt.Errorf("its health rule %q cannot be evaluated: %w", p.text, err)
 	}

@@ -8,7 +8,9 @@ import (
 
 func TestPredicates(t *testing.T) {
 	object := map[string]any{"status": map[string]any{"phase": "Ready", "ready": int64(2), "conditions": []any{map[string]any{"type": "Ready"}}}}
+	object["long"] = strings.Repeat("x", 1500)
 	for text, want := range map[string]string{
+		"long.split('').all(a, long.split('').all(b, a == b))": "cost limit exceeded",
 		"": "false",
 		"status.conditions.exists(c, c.type == 'Ready')": "true",
 		"status.ready > 1.5":                             "true",
@@ -22,7 +24,7 @@ func TestPredicates(t *testing.T) {
 		p, err := ParsePredicate(text)
 		var holds bool
 		if err == nil {
-			holds, err = p.Holds(t.Context(), object)
+			holds, err = p.Holds(object)
 		}
 		if got := fmt.Sprint(holds); err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %s, %v; want %s", text, got, err, want)

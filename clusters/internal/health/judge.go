@@ -66,7 +66,7 @@ func (j *Judge) Health(ctx context.Context, object metav1.Object) state.Health {
 	strategy, _, _ := unstructured.NestedString(u.Object, "spec", "updateStrategy", "type")
 	switch {
 	case j.HasRule(kind):
-		return j.byRule(ctx, u)
+		return j.byRule(u)
 	case kind == state.JobKind:
 		return job(u)
 	case kind.Group == "apps" && strategy == "OnDelete":

@@ -1,9 +1,7 @@
 package health
 
 import (
-	"context"
 	"errors"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -31,9 +29,7 @@ func clauses(r format.HealthRule) ([]clause, error) {
 	}, errors.Join(err1, err2, err3)
 }
 
-func (j *Judge) byRule(ctx context.Context, u *unstructured.Unstructured) state.Health {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
+func (j *Judge) byRule(u *unstructured.Unstructured) state.Health {
 	all, err := j.rules[u.GroupVersionKind().GroupKind()]()
 	if err != nil {
 		return state.Health{Problem: err.Error(), Final: true}
@@ -43,7 +39,7 @@ func (j *Judge) byRule(ctx context.Context, u *unstructured.Unstructured) state.
 		return unmet
 	}
 	for _, c := range all {
-		if holds, err := c.Holds(ctx, u.Object); err != nil { // usually a status that has yet to be written
+		if holds, err := c.Holds(u.Object); err != nil { // usually a status that has yet to be written
 			return state.Health{Problem: err.Error()}
 		} else if holds {
 			return c.verdict
