@@ -2,31 +2,33 @@ package driver
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/fixtures/sandbox"
+	"github.com/upkeep-sh/upkeep/fixtures"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // A cluster is the shared sandbox, as one test sees it.
 type cluster struct {
 	*testing.T
-	box    *sandbox.Sandbox
+	box    *fixtures.Sandbox
 	client *kube.Client
 }
 
 // TestOnSandbox gives each story a node of its own, on one sandbox.
 func TestOnSandbox(t *testing.T) {
-	box, err := sandbox.Start(t.Context(), sandbox.Options{StaticPods: true})
+	box, err := fixtures.StartSandbox(t.Context(), fixtures.SandboxOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,9 +77,29 @@ func (c cluster) apply(manager, text string) {
 	c.must(err)
 }
 
+// addNode adds a Ready node that is a minor behind. The sandbox runs the pods of any node.
 func (c cluster) addNode(name, pool string) {
 	c.Helper()
-	c.must(c.box.AddNode(c.Context(), name, map[string]string{"pool": pool}, "1.33.4"))
+	c.addNodeAt(name, pool, "v1.33.4")
+}
+
+func (c cluster) addNodeAt(name, pool, kubelet string) {
+	c.Helper()
+	_, err := c.client.Core.Nodes().Create(c.Context(), &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"pool": pool}},
+		Status: corev1.NodeStatus{
+			Allocatable: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("100")},
+			Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+			NodeInfo:    corev1.NodeSystemInfo{KubeletVersion: kubelet},
+		},
+	}, metav1.CreateOptions{})
+	c.must(err)
+}
+
+func (c cluster) setKubelet(name, version string) {
+	c.Helper()
+	_, err := c.client.Core.Nodes().PatchStatus(c.Context(), name, fmt.Appendf(nil, `{"status": {"nodeInfo": {"kubeletVersion": %q}}}`, version))
+	c.must(err)
 }
 
 func (c cluster) node(name string) *corev1.Node {

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -14,7 +15,6 @@ import (
 	"github.com/upkeep-sh/upkeep/clusters/internal/drain"
 	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/fixtures/sandbox"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -105,10 +105,10 @@ func clusterMeetsGoal(c cluster) {
 	goal := state.Goal{Version: target, Nodes: format.Selection{Any: []string{"pool=replaced"}}, Node: "old", Kubelets: true, Arrived: 1}
 	work := state.Work{Task: state.Arrive, Node: "old", Goal: goal, Timeout: time.Hour}
 	c.fails(c.late(work), format.DriverFailed, "the driver reported success, but after 1h the cluster does not show it: not yet at 1.34.3: old (1.33.4)")
-	remove := sync.OnceFunc(func() { c.must(c.box.RemoveNode(c.Context(), "old")) })
+	remove := sync.OnceFunc(func() { c.must(c.client.Core.Nodes().Delete(c.Context(), "old", metav1.DeleteOptions{})) })
 	c.succeeds(c.do(work, func(text string) {
 		if remove(); strings.Contains(text, "no node has replaced it") {
-			c.must(c.box.AddNode(c.Context(), "new", map[string]string{"pool": "replaced"}, "1.34.3"))
+			c.addNodeAt("new", "replaced", "v1.34.3")
 		}
 	}))
 	c.node("new")
@@ -131,7 +131,7 @@ func jobRunsOnce(c cluster) {
 
 	crash := job("00000000000000a2", "crash")
 	c.fails(c.do(crash, nil), format.DriverFailed, "Job default/script-00000000000000a2 on scripted has failed: container main exited")
-	c.must(c.box.SetKubelet(c.Context(), "scripted", "1.34.3"))
+	c.setKubelet("scripted", "v1.34.3")
 	crash.Goal = state.Goal{Version: target, Nodes: format.Selection{Any: []string{"pool=scripted"}}, Node: "scripted", Kubelets: true}
 	c.succeeds(c.do(crash, nil))
 }
@@ -157,9 +157,9 @@ func rivalIsDisputed(c cluster) {
 
 func leasesTell(c cluster) {
 	versionRequests := func() int {
-		requests, err := c.box.Requests()
+		log, err := os.ReadFile(c.box.AuditLog())
 		c.must(err)
-		return len(slices.DeleteFunc(requests, func(r sandbox.Request) bool { return r.Resource != "/version" }))
+		return strings.Count(string(log), `"requestURI":"/version`)
 	}
 	lease := func(name, labels string, renewed time.Time) {
 		c.apply("tester", `{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: kube-system, name: `+name+`, labels: {`+labels+`}},
@@ -196,8 +196,8 @@ func outageIsRiddenOut(c cluster) {
 	c.deploy("web", "")
 	back := make(chan error, 1)
 	outage := sync.OnceFunc(func() {
-		c.must(c.box.StopAPIServer(c.Context(), "control-plane-1"))
-		go func() { back <- c.box.StartAPIServer(c.Context(), "control-plane-1") }()
+		c.must(c.box.StopAPIServer(c.Context()))
+		go func() { back <- c.box.StartAPIServer(c.Context()) }()
 	})
 	failure := c.do(state.Work{Task: state.Drain, Node: "patient"}, func(text string) {
 		if strings.HasPrefix(text, "draining") {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print"
 	"github.com/upkeep-sh/upkeep/fixtures"
-	"github.com/upkeep-sh/upkeep/fixtures/sandbox"
 )
 
 // A Story is one telling.
@@ -25,7 +24,7 @@ type Story struct {
 	// Programs is a folder with the sandbox's programs.
 	Programs string
 
-	repo  *fixtures.Repository
+	repo  *repository
 	flags []string
 }
 
@@ -72,15 +71,9 @@ func (s *Story) Tell(ctx context.Context) (err error) {
 		}
 	}()
 	print.Heading(s.Out, "A sandbox: a real Kubernetes control plane on loopback, with simulated kubelets")
-	options := sandbox.Options{
-		Name: "demo", Version: releases[0], StaticPods: true,
-		Programs: s.Programs, Progress: func(line string) { fmt.Fprintln(s.Out, line) },
-	}
-	// A download in the middle of a hop would count against the driver's timeout.
-	if err := sandbox.Prefetch(ctx, options, releases...); err != nil {
-		return err
-	}
-	box, err := sandbox.Start(ctx, options)
+	box, err := fixtures.StartSandbox(ctx, fixtures.SandboxOptions{
+		Name: "demo", Versions: releases, Programs: s.Programs, Progress: func(line string) { fmt.Fprintln(s.Out, line) },
+	})
 	if err != nil {
 		return err
 	}
@@ -88,7 +81,7 @@ func (s *Story) Tell(ctx context.Context) (err error) {
 	// The sandbox's folder is cleared even after kill -9, by the next sandbox.
 	dir := filepath.Join(filepath.Dir(box.Kubeconfig()), "demo")
 	checkout := filepath.Join(dir, "fleet")
-	if s.repo, err = fixtures.NewRepository(checkout, platform); err != nil {
+	if s.repo, err = newRepository(checkout, platform); err != nil {
 		return err
 	}
 	s.flags = []string{"--repo", checkout, "--kubeconfig", box.Kubeconfig(), "--state-dir", filepath.Join(dir, "state"), "--image-check=false"}
@@ -100,11 +93,11 @@ func (s *Story) Tell(ctx context.Context) (err error) {
 	}
 	print.Heading(s.Out, "The audit trail: who asked for what, and how it went")
 	print.Command(s.Out, "git log -1 --format=%B")
-	if err := s.repo.LastMessage(s.Out); err != nil {
+	if err := s.repo.lastMessage(s.Out); err != nil {
 		return err
 	}
 	print.Command(s.Out, "git log --oneline")
-	if err := s.repo.Log(s.Out); err != nil || !s.Keep {
+	if err := s.repo.log(s.Out); err != nil || !s.Keep {
 		return err
 	}
 
@@ -135,11 +128,11 @@ func (s *Story) play(ctx context.Context, c chapter) error {
 	print.Heading(s.Out, c.title)
 	if c.message == "" {
 		print.Command(s.Out, "cat "+file)
-		if err := s.repo.Show(s.Out, file); err != nil {
+		if err := s.repo.show(s.Out, file); err != nil {
 			return err
 		}
 	} else {
-		if err := s.repo.Change(file, c.old, c.new, c.author, c.message); err != nil {
+		if err := s.repo.change(file, c.old, c.new, c.author, c.message); err != nil {
 			return err
 		}
 		team, _, _ := strings.Cut(c.author, " <")
