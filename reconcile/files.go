@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -62,7 +62,7 @@ func Render(ctx context.Context, o Options, name, component string) ([]*unstruct
 		}
 	}
 	recorded, _ := snapshot.Status(name) // Without one, only ${upkeep.kubernetes} is missing.
-	s, err := o.surveyor(nil).Components(ctx, snapshot, cluster, plan.Recall(recorded))
+	s, err := o.surveyor(nil).Components(ctx, snapshot, cluster, planner.Recall(recorded))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters"
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/scaffold"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/status"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -161,12 +161,12 @@ func fleetFiles(site *source.Site) (files []source.NewFile) {
 func firstStatus(cluster format.Cluster, seen state.Cluster) format.Status {
 	now := time.Now().UTC().Truncate(time.Second)
 	seen.Journal, seen.Inventories = state.Journal{}, map[string]state.Inventory{}
-	var builds []plan.Build
+	var builds []planner.Build
 	for _, c := range cluster.Components {
 		sighting := seen.Sightings[c.Name]
 		seen.Inventories[c.Name] = state.Inventory{Component: c.Name, Healthy: &format.Healthy{Version: sighting.Version, Images: sighting.Images, Since: now}}
-		builds = append(builds, plan.Build{Component: c})
+		builds = append(builds, planner.Build{Component: c})
 	}
-	decided := plan.Decide(plan.Prepare(cluster, builds, seen), seen, plan.Moment{Now: now, Preview: true})
+	decided := planner.Decide(planner.Prepare(cluster, builds, seen), seen, planner.Moment{Now: now, Preview: true})
 	return status.Compose(format.Status{}, status.Facts{Cluster: cluster, Now: now, Seen: seen, Plan: decided})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/upkeep-sh/upkeep/clusters"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/ledger"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -89,7 +89,7 @@ func (in Intervention) deliver(ctx context.Context, kubeconfig string, t target,
 	return conn.Amend(ctx, func(j state.Journal) (*state.Journal, error) {
 		if t.Name == "" {
 			a.Cluster = cmp.Or(j.Cluster, t.Context)
-		} else if wrong := plan.Identify(t.Cluster, t.id, state.Cluster{ID: id, Journal: j}); wrong != nil {
+		} else if wrong := planner.Identify(t.Cluster, t.id, state.Cluster{ID: id, Journal: j}); wrong != nil {
 			if len(t.Faults) > 0 || t.File == "" {
 				wrong[0].Remedy = "name the right context with --context"
 			}

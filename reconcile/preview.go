@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/upkeep-sh/upkeep/clusters"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source"
@@ -84,13 +85,13 @@ func (p preview) forecast(ctx context.Context, name string) (Forecast, error) {
 	cluster, _ := p.snapshot.Cluster(name)
 	if p.tip != nil {
 		recorded, _ := p.status(ctx, name)
-		if touched, err := p.surveyor.Touched(ctx, p.snapshot, cluster, plan.Recall(recorded)); !touched || err != nil {
+		if touched, err := p.surveyor.Touched(ctx, p.snapshot, cluster, planner.Recall(recorded)); !touched || err != nil {
 			return Forecast{}, err
 		}
 	}
 	f, err := p.decide(ctx, p.snapshot, cluster)
 	if f.Name, f.File = name, path.Join(p.snapshot.Root(), cluster.File); p.overtaken(ctx, name) {
-		f.Plan.Kubernetes.Notes = append(f.Plan.Kubernetes.Notes, p.Base+" has changed this cluster since the branch began; merge or rebase to see the two together")
+		f.Plan.Notes = append(f.Plan.Notes, p.Base+" has changed this cluster since the branch began; merge or rebase to see the two together")
 	}
 	if err != nil || p.tip == nil || len(f.Plan.Blockers) == 0 {
 		return f, err
@@ -98,10 +99,10 @@ func (p preview) forecast(ctx context.Context, name string) (Forecast, error) {
 	if then, existed := p.surveyor.Base.Cluster(name); existed {
 		var before Forecast
 		before, err = p.decide(ctx, p.surveyor.Base, then)
-		f.Plan.Blockers, f.Inherited = plan.Brought(f.Plan.Blockers, before.Plan.Blockers)
+		f.Plan.Blockers, f.Inherited = planner.Brought(f.Plan.Blockers, before.Plan.Blockers)
 	}
 	if len(cluster.Faults) > 0 && len(f.Plan.Blockers) == 0 {
-		f.Plan.Kubernetes.Notes = append(f.Plan.Kubernetes.Notes, "its files are invalid, so nothing that this change does to it could be checked")
+		f.Plan.Notes = append(f.Plan.Notes, "its files are invalid, so nothing that this change does to it could be checked")
 	}
 	return f, err
 }
@@ -113,7 +114,7 @@ func (p preview) overtaken(ctx context.Context, name string) bool {
 	}
 	cluster, _ := p.tip.Cluster(name)
 	recorded, _ := p.tip.Status(name)
-	touched, _ := p.surveyor.Touched(ctx, p.tip, cluster, plan.Recall(recorded)) // Unreadable, it counts as it was.
+	touched, _ := p.surveyor.Touched(ctx, p.tip, cluster, planner.Recall(recorded)) // Unreadable, it counts as it was.
 	return touched
 }
 
@@ -154,7 +155,7 @@ func (p preview) decide(ctx context.Context, snapshot *source.Snapshot, cluster 
 	case p.Live:
 		s, err = p.ask(ctx, snapshot, cluster, recorded.ID)
 	default:
-		s, err = p.surveyor.Files(ctx, snapshot, cluster, plan.Recall(recorded))
+		s, err = p.surveyor.Files(ctx, snapshot, cluster, planner.Recall(recorded))
 	}
 	if finding, ok := errors.AsType[format.Finding](err); ok {
 		return Forecast{Plan: plan.Plan{Blockers: []format.Finding{finding}}}, nil
@@ -162,15 +163,16 @@ func (p preview) decide(ctx context.Context, snapshot *source.Snapshot, cluster 
 		return Forecast{}, err
 	}
 
-	at := plan.Moment{Now: p.At, Allowed: p.AllowedCommands, Preview: true}
-	f := Forecast{Plan: p.surveyor.Decide(ctx, s, s.Seen, p.roster, at), Impact: plan.Foresee(s.Wanted, s.Seen, at)}
+	at := planner.Moment{Now: p.At, Allowed: p.AllowedCommands, Preview: true}
+	decided := p.surveyor.Decide(ctx, s, s.Seen, p.roster, at)
+	f := Forecast{Plan: decided.Outline(), Impact: planner.Foresee(s.Wanted, s.Seen, at)}
 	if !p.Live {
 		if missing != nil || recorded.Kubernetes.Observed.IsZero() && len(recorded.Components) == 0 {
 			f.Plan.Warnings = append(f.Plan.Warnings, noStatus(cluster.Name, missing))
 		}
-		f.Plan.Failures, f.Plan.Warnings = recorded.Failures, append(f.Plan.Warnings, plan.StandingWarnings(f.Plan, recorded)...)
+		f.Plan.Failures, f.Plan.Warnings = recorded.Failures, append(f.Plan.Warnings, planner.StandingWarnings(decided, recorded)...)
 	}
-	f.Plan.Warnings = append(f.Plan.Warnings, f.Impact.Refusals()...)
+	f.Plan.Warnings = append(f.Plan.Warnings, planner.Refusals(f.Impact)...)
 	return f, nil
 }
 
@@ -184,7 +186,7 @@ func (p preview) ask(ctx context.Context, snapshot *source.Snapshot, cluster for
 	if err != nil {
 		return nil, err
 	}
-	if wrong := plan.Identify(cluster, id, seen); wrong != nil {
+	if wrong := planner.Identify(cluster, id, seen); wrong != nil {
 		return nil, wrong[0]
 	}
 	return p.surveyor.Live(ctx, snapshot, cluster, seen, conn)
@@ -201,7 +203,7 @@ func (p preview) abandoned() (all []Forecast) {
 		if !slices.Contains(left, name) {
 			then, _ := p.surveyor.Base.Cluster(name)
 			f := Forecast{Name: name, File: path.Join(p.snapshot.Root(), then.File)}
-			f.Plan.Kubernetes.Notes = []string{"its file is deleted: upkeep stops managing the cluster, and deletes nothing in it"}
+			f.Plan.Notes = []string{"its file is deleted: upkeep stops managing the cluster, and deletes nothing in it"}
 			all = append(all, f)
 		}
 	}

@@ -47,7 +47,7 @@ func twoClusters() files {
 // told is what the forecasts say of blockers and impact.
 func told(forecasts []reconcile.Forecast) (lines []string) {
 	for _, f := range forecasts {
-		words := slices.Clone(f.Plan.Kubernetes.Notes)
+		words := slices.Clone(f.Plan.Notes)
 		for _, b := range f.Plan.Blockers {
 			words = append(words, string(b.Reason))
 		}

@@ -89,7 +89,7 @@ func (c checkout) settle(kubernetes string) {
 		text := header + "components:\n"
 		for _, step := range f.Plan.Steps {
 			if name, ok := step.Subject.Component(); ok {
-				text += fmt.Sprintf("  %s: {observed: %q, source: %q}\n", name, step.To.Version, step.To.Source)
+				text += fmt.Sprintf("  %s: {observed: %q, source: %q}\n", name, step.To, step.Source)
 			}
 		}
 		statuses["status/"+f.Name+".yaml"] = strings.ReplaceAll(text, `observed: "", `, "")

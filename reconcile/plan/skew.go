@@ -1,7 +1,10 @@
 package plan
 
 import (
-	"github.com/upkeep-sh/upkeep/reconcile/plan/internal/policy"
+	"maps"
+	"slices"
+
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/policy"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -32,7 +35,7 @@ func Skews(cluster format.Cluster, status format.Status) (all []Skew) {
 		}
 	}
 	measure(format.ControlPlane, status.Kubernetes.Kubelets)
-	for _, name := range sortedKeys(status.Pools) {
+	for _, name := range slices.Sorted(maps.Keys(status.Pools)) {
 		pool := status.Pools[name]
 		measure(format.PoolSubject(name), append([]format.Version{pool.Driven}, pool.Observed...))
 	}

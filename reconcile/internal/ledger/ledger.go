@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -54,7 +54,7 @@ func (d *Draft) add(e format.Event) {
 
 // Begin puts a step in hand, and returns it with its deadline. A step that was
 // in hand before keeps its start, and its deadline too if only waiting is left.
-func (d *Draft) Begin(step plan.Step, by string, request format.Request) state.Step {
+func (d *Draft) Begin(step planner.Step, by string, request format.Request) state.Step {
 	hand := d.InHand[step.Subject]
 	if hand.Inputs != step.Inputs || hand.Action != step.Action {
 		_, failed := d.Failures[step.Subject]
@@ -100,10 +100,10 @@ func event(step state.Step, hand state.InHand) format.Event {
 
 // Note gives each new blocker its event, and forgets what no longer applies
 // once that has had its own. Busy are the subjects whose steps are running.
-func (d *Draft) Note(p plan.Plan, seen state.Cluster, busy func(format.Subject) bool, request func(format.Subject) format.Request) {
+func (d *Draft) Note(p planner.Plan, seen state.Cluster, busy func(format.Subject) bool, request func(format.Subject) format.Request) {
 	for _, subject := range slices.Sorted(maps.Keys(d.InHand)) {
 		hand := d.InHand[subject]
-		resumes := func(s plan.Step) bool {
+		resumes := func(s planner.Step) bool {
 			return s.Subject == subject && s.Inputs == hand.Inputs && s.Action == hand.Action
 		}
 		if !busy(subject) && !slices.ContainsFunc(p.Steps, resumes) {
@@ -144,9 +144,9 @@ func (d *Draft) Note(p plan.Plan, seen state.Cluster, busy func(format.Subject) 
 	})
 	maps.DeleteFunc(d.InHand, func(s format.Subject, hand state.InHand) bool {
 		if hand.Action == state.Upgrade {
-			return !busy(s) && !slices.ContainsFunc(p.Kubernetes.Tasks, func(t plan.Task) bool { return t.Inputs == hand.Inputs })
+			return !busy(s) && !slices.ContainsFunc(p.Kubernetes.Tasks, func(t planner.Task) bool { return t.Inputs == hand.Inputs })
 		}
-		return !busy(s) && !slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return step.Subject == s })
+		return !busy(s) && !slices.ContainsFunc(p.Steps, func(step planner.Step) bool { return step.Subject == s })
 	})
 	d.Changed = d.Changed || before != len(d.Blocked)+len(d.Failures)+len(d.InHand)
 }

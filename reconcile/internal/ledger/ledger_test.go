@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -28,7 +28,7 @@ func step(action state.Action, from, to format.Version) state.Step {
 }
 
 func begin(d *Draft, s state.Step, by string) state.Step {
-	return d.Begin(plan.Step{Step: s}, by, format.Request{Revision: "abc", By: "Web team"})
+	return d.Begin(planner.Step{Step: s}, by, format.Request{Revision: "abc", By: "Web team"})
 }
 
 func do(d *Draft, s state.Step, result state.Result) { d.End(begin(d, s, "us"), result, "us") }
@@ -42,7 +42,7 @@ func failure(s state.Step, reason format.Reason, message string) state.Result {
 }
 
 func note(d *Draft, blockers ...format.Finding) {
-	p := plan.Plan{Blockers: blockers, Components: map[string]plan.Standing{"web": {Desired: v2}}}
+	p := planner.Plan{Blockers: blockers, Components: map[string]planner.Standing{"web": {Desired: v2}}}
 	d.Note(p, state.Cluster{}, func(format.Subject) bool { return false }, func(format.Subject) format.Request { return format.Request{} })
 }
 
@@ -53,7 +53,7 @@ func healthy(version format.Version, since time.Time) state.Inventory {
 // overtake notes a plan whose one step is next, in a pass that runs nothing.
 func overtake(d *Draft, next state.Step, inventory state.Inventory) {
 	seen := state.Cluster{Inventories: map[string]state.Inventory{"web": inventory}}
-	d.Note(plan.Plan{Steps: []plan.Step{{Step: next}}}, seen, func(format.Subject) bool { return false }, nil)
+	d.Note(planner.Plan{Steps: []planner.Step{{Step: next}}}, seen, func(format.Subject) bool { return false }, nil)
 }
 
 func TestEvents(t *testing.T) {

@@ -9,19 +9,19 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // Track opens, amends and closes rollouts as the plan says.
-func (d *Draft) Track(p plan.Plan, request func(format.Subject) format.Request) {
+func (d *Draft) Track(p planner.Plan, request func(format.Subject) format.Request) {
 	k := p.Kubernetes
 	switch {
-	case slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Driver != "" }):
+	case slices.ContainsFunc(p.Steps, func(s planner.Step) bool { return s.Driver != "" }):
 		if d.Journey.To != k.Desired {
 			d.Journey = state.Journey{To: k.Desired}
 		}
-	case !slices.ContainsFunc(p.Steps, plan.Step.Moves) && len(k.Rollouts) == 0:
+	case !slices.ContainsFunc(p.Steps, planner.Step.Moves) && len(k.Rollouts) == 0:
 		d.Journey = state.Journey{}
 	}
 
@@ -59,7 +59,7 @@ func rolloutEvent(subject format.Subject, r state.Rollout) format.Event {
 	}
 }
 
-func (d *Draft) close(subject format.Subject, how plan.Closing, request func(format.Subject) format.Request) {
+func (d *Draft) close(subject format.Subject, how planner.Closing, request func(format.Subject) format.Request) {
 	r := d.Rollouts[subject]
 	delete(d.Rollouts, subject)
 	delete(d.Failures, subject)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -34,7 +34,7 @@ func minor(text string) format.Version {
 func (w *watch) turn(scene string) string {
 	words := strings.Fields(scene)
 	seen := state.Cluster{Live: true, Control: state.Control{APIServers: []format.Version{minor(words[0])}}}
-	k := plan.Kubernetes{Rollouts: map[format.Subject]state.Rollout{}, Closed: map[format.Subject]plan.Closing{}}
+	k := planner.Kubernetes{Rollouts: map[format.Subject]state.Rollout{}, Closed: map[format.Subject]planner.Closing{}}
 	var versions []format.Version
 	for _, word := range words[1:] {
 		name, kubelet, _ := strings.Cut(word, "=")
@@ -42,7 +42,7 @@ func (w *watch) turn(scene string) string {
 		case '+':
 			k.Rollouts[format.Subject(name[1:])] = state.Rollout{Inputs: "a", From: minor("33"), To: minor("34"), Pool: format.Pool{Driver: format.CommandDriver}}
 		case '-':
-			k.Closed[format.Subject(name[1:])] = plan.Closing{Result: format.Completed}
+			k.Closed[format.Subject(name[1:])] = planner.Closing{Result: format.Completed}
 		default:
 			kubelet, skip := strings.CutSuffix(kubelet, "!")
 			n := state.Node{Name: name, Kubelet: minor(kubelet), Labels: map[string]string{"a": ""}}
@@ -65,8 +65,8 @@ func (w *watch) turn(scene string) string {
 	w.now = w.now.Add(time.Hour)
 	d := Open(seen.Journal, 0, false, w.now)
 	request := func(format.Subject) format.Request { return format.Request{By: "ops"} }
-	d.Sight(w.cluster, plan.Plan{Kubernetes: k}, seen, w.recorded, request)
-	d.Track(plan.Plan{Kubernetes: k}, request)
+	d.Sight(w.cluster, planner.Plan{Kubernetes: k}, seen, w.recorded, request)
+	d.Track(planner.Plan{Kubernetes: k}, request)
 	if w.recorded.Pools == nil {
 		w.recorded = format.Status{Kubernetes: format.KubernetesStatus{Observed: minor(words[0])}, Pools: map[string]format.PoolStatus{"a": {Observed: versions}}}
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -29,7 +29,7 @@ func withSoaks(s, previous format.Status, f Facts, soak time.Duration) format.St
 		k.Recovered = now
 	}
 	ahead := func(concerns func(format.Subject) bool) bool {
-		return slices.ContainsFunc(f.Plan.Steps, func(step plan.Step) bool { return step.Driver != "" && concerns(step.Subject) })
+		return slices.ContainsFunc(f.Plan.Steps, func(step planner.Step) bool { return step.Driver != "" && concerns(step.Subject) })
 	}
 	arrived := !k.Desired.IsZero() && k.Observed.Reaches(k.Desired, false) && len(f.Seen.Journal.Rollouts) == 0 && !ahead(func(format.Subject) bool { return true })
 	// Nodes that come and go later do not undo a soak.

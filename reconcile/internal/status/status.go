@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -29,7 +29,7 @@ type Facts struct {
 	// any, Seen and Plan are not to be used.
 	Trouble []format.Finding
 	Seen    state.Cluster
-	Plan    plan.Plan
+	Plan    planner.Plan
 
 	// lastSeen is what was known before the trouble, while Git has yet to take it.
 	lastSeen *Facts

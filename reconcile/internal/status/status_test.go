@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -28,7 +28,7 @@ func facts(edits ...edit) Facts {
 	f := Facts{
 		Cluster: format.Cluster{Name: "prod"}, Request: format.Request{Revision: "abc"}, Now: noon,
 		Seen: state.Cluster{ID: "id", Control: state.Control{APIServers: []format.Version{v1}}, Inventories: map[string]state.Inventory{"web": {Healthy: &format.Healthy{Version: v1}}}},
-		Plan: plan.Plan{Components: map[string]plan.Standing{"web": {Desired: v1, Phase: format.PhaseCurrent}}},
+		Plan: planner.Plan{Components: map[string]planner.Standing{"web": {Desired: v1, Phase: format.PhaseCurrent}}},
 	}
 	for _, e := range edits {
 		e(&f)
@@ -52,13 +52,13 @@ func away(f *Facts) {
 
 func failed(f *Facts) {
 	f.Plan.Failures = []format.Finding{unhealthy}
-	f.Plan.Components["web"] = plan.Standing{Desired: v2, Phase: format.PhaseFailed, Health: state.Health{Problem: "not ready"}}
+	f.Plan.Components["web"] = planner.Standing{Desired: v2, Phase: format.PhaseFailed, Health: state.Health{Problem: "not ready"}}
 }
 
 func bumped(phase format.Phase, wait format.Reason) edit {
 	return func(f *Facts) {
-		f.Plan.Steps = []plan.Step{{Step: state.Step{Subject: web, Action: state.Apply, From: v1, To: state.Target{Version: v2}}, Wait: wait}}
-		f.Plan.Components["web"] = plan.Standing{Desired: v2, Phase: phase, Message: "waits for Git"}
+		f.Plan.Steps = []planner.Step{{Step: state.Step{Subject: web, Action: state.Apply, From: v1, To: state.Target{Version: v2}}, Wait: wait}}
+		f.Plan.Components["web"] = planner.Standing{Desired: v2, Phase: phase, Message: "waits for Git"}
 		f.Plan.Next = &format.Next{Subject: web, Reason: wait}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -34,7 +34,7 @@ func summarize(f Facts) (format.Phase, string) {
 			return phase, fmt.Sprintf("%s: %s%s", phase, format.List(slices.Compact(troubled)), behind)
 		}
 	}
-	pausedBy := plan.PausedBy(f.Cluster, f.Seen.Journal.Pause)
+	pausedBy := planner.PausedBy(f.Cluster, f.Seen.Journal.Pause)
 	switch next, k := f.Plan.Next, f.Plan.Kubernetes; {
 	case len(moves) > 0 && pausedBy != "":
 		return format.PhasePaused, format.OneLine("Paused by " + pausedBy + "; finishing what is in hand of " + format.List(moves))
@@ -77,7 +77,7 @@ func progress(f Facts) string {
 	}
 	for subject, r := range f.Seen.Journal.Rollouts {
 		// The plan drops a step once the versions show, which is before it is over.
-		if !slices.ContainsFunc(f.Plan.Steps, func(s plan.Step) bool { return s.Subject == subject && s.To.Version == r.To }) {
+		if !slices.ContainsFunc(f.Plan.Steps, func(s planner.Step) bool { return s.Subject == subject && s.To.Version == r.To }) {
 			total++
 		}
 	}
@@ -124,7 +124,7 @@ func undone(f Facts, finding format.Finding) string {
 }
 
 // moving describes the steps that are under way or about to be.
-func moving(p plan.Plan) []string {
+func moving(p planner.Plan) []string {
 	var moves []string
 	for _, task := range p.Kubernetes.Tasks {
 		if move := format.Move(task.Work.Of, task.From, task.To.Version); task.Ready() && !task.Retry && !slices.Contains(moves, move) {

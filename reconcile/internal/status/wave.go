@@ -3,13 +3,13 @@ package status
 import (
 	"fmt"
 
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // Claim is the commit by which a cluster takes one of its wave's slots. It
 // comes before the journal's write, so it has no number.
-func Claim(previous format.Status, lastEvent int, cluster format.Cluster, step plan.Step, request format.Request) format.Record {
+func Claim(previous format.Status, lastEvent int, cluster format.Cluster, step planner.Step, request format.Request) format.Record {
 	s, move := previous, format.Move(step.Subject, step.From, step.To.Version)
 	s.APIVersion, s.Cluster, s.LastEvent = format.APIVersion, cluster.Name, lastEvent
 	s.Wave, s.Slot, s.Phase, s.Summary, s.Next = cluster.Wave, cluster.Wave, format.PhaseUpgrading, "Working on "+move, nil

@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // calls asks which deprecated APIs are in use, if a newer minor lies ahead.
 func (s Surveyor) calls(ctx context.Context, survey *Survey, conn *clusters.Cluster) error {
-	target, ahead := plan.MinorAhead(survey.Cluster, survey.Seen, time.Now())
+	target, ahead := planner.MinorAhead(survey.Cluster, survey.Seen, time.Now())
 	if !ahead {
 		return nil
 	}

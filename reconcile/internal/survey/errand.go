@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/render"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -22,7 +22,7 @@ import (
 
 // Equip fills in what a task is to run, from the commit that its rollout began
 // with or was last amended by. A refusal says why it cannot or may not run.
-func (s Surveyor) Equip(ctx context.Context, survey *Survey, task plan.Task, allowed []string) (_ state.Step, refusal *format.Finding, _ error) {
+func (s Surveyor) Equip(ctx context.Context, survey *Survey, task planner.Task, allowed []string) (_ state.Step, refusal *format.Finding, _ error) {
 	step, work := task.Step.Step, *task.Work
 	if step.Work = &work; task.Errand == nil {
 		return step, nil, nil
@@ -37,12 +37,12 @@ func (s Surveyor) Equip(ctx context.Context, survey *Survey, task plan.Task, all
 }
 
 // try fills an errand in. A fault in the files is the trial's Failure.
-func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster string, e plan.Errand) (plan.Trial, error) {
+func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster string, e planner.Errand) (planner.Trial, error) {
 	values := render.Values{
 		Cluster: cluster, Version: e.Version.String(), Kubernetes: e.Kubernetes.String(), Vars: e.Vars,
 		Pool: e.Pool, Node: e.Node, Phase: string(e.Phase), Size: e.Size,
 	}
-	var trial plan.Trial
+	var trial planner.Trial
 	var err error
 	switch {
 	case e.Component != nil:
@@ -71,39 +71,39 @@ func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster st
 	return trial, nil
 }
 
-func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e plan.Errand, values render.Values) (plan.Trial, error) {
+func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e planner.Errand, values render.Values) (planner.Trial, error) {
 	output, err := s.render(ctx, snapshot, render.Request{Path: e.Action.Path, Values: values})
 	if err != nil {
-		return plan.Trial{}, err
+		return planner.Trial{}, err
 	}
 	jobs := slices.DeleteFunc(slices.Clone(output.Objects), func(u *unstructured.Unstructured) bool { return u.GroupVersionKind().GroupKind() != state.JobKind })
 	switch {
 	case output.Reveal != nil: // A driver's objects are kept in the journal, and applied as they are.
-		return plan.Trial{}, &render.Error{Message: e.Action.Path + " has encrypted or random values, which a driver cannot", Remedy: "put its Secrets in a component"}
+		return planner.Trial{}, &render.Error{Message: e.Action.Path + " has encrypted or random values, which a driver cannot", Remedy: "put its Secrets in a component"}
 	case e.Job && len(jobs) != 1:
-		return plan.Trial{}, &render.Error{Message: fmt.Sprintf("%s has %s", e.Action.Path, format.Count(len(jobs), "Job")), Remedy: "put exactly one Job there"}
+		return planner.Trial{}, &render.Error{Message: fmt.Sprintf("%s has %s", e.Action.Path, format.Count(len(jobs), "Job")), Remedy: "put exactly one Job there"}
 	case len(output.Objects) == 0:
-		return plan.Trial{}, &render.Error{Message: e.Action.Path + " renders nothing", Remedy: "put the manifests that set the version there"}
+		return planner.Trial{}, &render.Error{Message: e.Action.Path + " renders nothing", Remedy: "put the manifests that set the version there"}
 	}
-	trial := plan.Trial{Source: output.Source, Run: state.Run{Objects: output.Objects, Job: e.Job, Context: e.Action.Context}}
+	trial := planner.Trial{Source: output.Source, Run: state.Run{Objects: output.Objects, Job: e.Job, Context: e.Action.Context}}
 	return trial, fill(values, &trial.Run.Context)
 }
 
-func command(snapshot *source.Snapshot, a format.Action, values render.Values) (plan.Trial, error) {
+func command(snapshot *source.Snapshot, a format.Action, values render.Values) (planner.Trial, error) {
 	run := state.Run{Command: slices.Clone(a.Command), Dir: a.Dir, Env: map[string]string{}}
 	if err := fill(values, append(pointers(run.Command), &run.Dir)...); err != nil {
-		return plan.Trial{}, err
+		return planner.Trial{}, err
 	}
 	for name, value := range a.Env {
 		if err := fill(values, &value); err != nil {
-			return plan.Trial{}, err
+			return planner.Trial{}, err
 		}
 		run.Env[name] = value
 	}
 	// A program named by a relative path is in the repository, so it needs a checkout too.
 	inRepository := strings.Contains(run.Command[0], "/") && !path.IsAbs(run.Command[0])
 	if run.Dir == "" && !inRepository {
-		return plan.Trial{Run: run}, nil
+		return planner.Trial{Run: run}, nil
 	}
 	watched := path.Join(snapshot.Root(), cmp.Or(run.Dir, run.Command[0]))
 	run.Dir = path.Join(snapshot.Root(), run.Dir)
@@ -111,7 +111,7 @@ func command(snapshot *source.Snapshot, a format.Action, values render.Values) (
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) {
 		err = &render.Error{Message: watched + " is not in the repository", Remedy: "add it, or correct command and dir"}
 	}
-	return plan.Trial{Run: run, Source: source}, err
+	return planner.Trial{Run: run, Source: source}, err
 }
 
 // digest covers the files at a path, so that a fix to them lifts a failure.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -22,7 +22,7 @@ func (s Surveyor) formers(ctx context.Context, survey *Survey, _ *clusters.Clust
 	var based []format.Component
 	if s.Base != nil {
 		if cluster, _ := s.Base.Cluster(survey.Cluster.Name); len(cluster.Faults) == 0 {
-			based = plan.Route(cluster, survey.Seen, time.Now())
+			based = planner.Route(cluster, survey.Seen, time.Now())
 		}
 	}
 	names := slices.Collect(maps.Keys(survey.Seen.Inventories))
@@ -34,7 +34,7 @@ func (s Surveyor) formers(ctx context.Context, survey *Survey, _ *clusters.Clust
 			return err
 		}
 		healthy := survey.Seen.Inventories[name].Healthy
-		if i := slices.IndexFunc(survey.Builds, func(b plan.Build) bool { return b.Name == name }); i >= 0 && healthy != nil && survey.Builds[i].Gave(*healthy) {
+		if i := slices.IndexFunc(survey.Builds, func(b planner.Build) bool { return b.Name == name }); i >= 0 && healthy != nil && survey.Builds[i].Gave(*healthy) {
 			continue
 		}
 		b, found, err := s.running(ctx, survey, name)
@@ -81,10 +81,10 @@ func (s Surveyor) began(ctx context.Context, survey *Survey, name string) error 
 }
 
 // running renders a component as it was last seen healthy.
-func (s Surveyor) running(ctx context.Context, survey *Survey, name string) (_ plan.Build, found bool, _ error) {
+func (s Surveyor) running(ctx context.Context, survey *Survey, name string) (_ planner.Build, found bool, _ error) {
 	inventory := survey.Seen.Inventories[name]
 	if inventory.Healthy == nil {
-		return plan.Build{}, false, nil
+		return planner.Build{}, false, nil
 	}
 	for snapshot := range s.pasts(survey, name) {
 		then, _ := snapshot.Cluster(survey.Cluster.Name)
@@ -102,7 +102,7 @@ func (s Surveyor) running(ctx context.Context, survey *Survey, name string) (_ p
 			return b, true, nil
 		}
 	}
-	return plan.Build{}, false, nil
+	return planner.Build{}, false, nil
 }
 
 // pasts yields the files that may have given what runs, the likeliest first.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters"
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/registry"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
 )
 
 // images asks the registries for what runs and for what the way ahead brings in.
@@ -24,14 +24,14 @@ func (s Surveyor) images(ctx context.Context, survey *Survey, conn *clusters.Clu
 			return err
 		}
 	}
-	uses := map[string][]plan.ImageUse{}
+	uses := map[string][]planner.ImageUse{}
 	for _, use := range survey.Wanted.Images(survey.Seen) {
 		uses[use.Image] = append(uses[use.Image], use)
 	}
 	keys := &keyring{conn: conn, components: survey.Wanted.Components(), read: map[string][][]byte{}}
 	questions := make(map[string]registry.Question, len(uses))
 	for image, uses := range uses {
-		q := registry.Question{New: slices.ContainsFunc(uses, func(u plan.ImageUse) bool { return u.New })}
+		q := registry.Question{New: slices.ContainsFunc(uses, func(u planner.ImageUse) bool { return u.New })}
 		if conn != nil {
 			q.PullSecrets = func(ctx context.Context) ([][]byte, error) { return keys.secrets(ctx, uses) }
 		}
@@ -50,7 +50,7 @@ type keyring struct {
 	read map[string][][]byte
 }
 
-func (k *keyring) secrets(ctx context.Context, uses []plan.ImageUse) (configs [][]byte, err error) {
+func (k *keyring) secrets(ctx context.Context, uses []planner.ImageUse) (configs [][]byte, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, use := range uses {

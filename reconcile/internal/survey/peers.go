@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -16,7 +16,7 @@ import (
 // and then once for all clusters.
 type Roster struct {
 	Snapshot *source.Snapshot
-	peers    func() []plan.Peer
+	peers    func() []planner.Peer
 	// files outlives the commits that change nothing but statuses.
 	files *files
 }
@@ -32,7 +32,7 @@ type buildKey struct {
 }
 
 type trace struct {
-	plan.Build
+	planner.Build
 	taken time.Time
 }
 
@@ -51,29 +51,29 @@ func NewRoster(snapshot *source.Snapshot, status func(cluster string) (format.St
 			return all
 		})}
 	}
-	r.peers = sync.OnceValue(func() (all []plan.Peer) {
+	r.peers = sync.OnceValue(func() (all []planner.Peer) {
 		for _, cluster := range r.files.clusters() {
 			recorded, _ := status(cluster.Name) // Without one, it has been healthy on nothing.
-			all = append(all, plan.Peer{Cluster: cluster, Status: recorded})
+			all = append(all, planner.Peer{Cluster: cluster, Status: recorded})
 		}
 		return all
 	})
 	return r
 }
 
-// Decide is [plan.Decide], with a look at the other clusters if a wave calls for one.
-func (s Surveyor) Decide(ctx context.Context, survey *Survey, seen state.Cluster, roster *Roster, at plan.Moment) plan.Plan {
-	p := plan.Decide(survey.Wanted, seen, at)
+// Decide is [planner.Decide], with a look at the other clusters if a wave calls for one.
+func (s Surveyor) Decide(ctx context.Context, survey *Survey, seen state.Cluster, roster *Roster, at planner.Moment) planner.Plan {
+	p := planner.Decide(survey.Wanted, seen, at)
 	if len(p.Queue) == 0 {
 		return p
 	}
 	at.Peers = s.Peers(ctx, roster, survey.Cluster, p.Queue)
-	return plan.Decide(survey.Wanted, seen, at)
+	return planner.Decide(survey.Wanted, seen, at)
 }
 
 // Peers returns the fleet. A peer's status may be older than the commit, so for
 // the queue's components it finds whether the peer has run the present files.
-func (s Surveyor) Peers(ctx context.Context, r *Roster, cluster format.Cluster, queue []plan.Ticket) []plan.Peer {
+func (s Surveyor) Peers(ctx context.Context, r *Roster, cluster format.Cluster, queue []planner.Ticket) []planner.Peer {
 	s.tracer = &tracer{}
 	peers := slices.Clone(r.peers())
 	_, own := format.WaveOf(cluster.Waves, cluster.Wave)
@@ -95,7 +95,7 @@ func (s Surveyor) Peers(ctx context.Context, r *Roster, cluster format.Cluster, 
 
 // ran reports whether a peer's component was healthy on the present files. A no
 // is not kept for long: it may be down to a remote base that could not be fetched.
-func (s Surveyor) ran(ctx context.Context, r *Roster, peer plan.Peer, c format.Component) bool {
+func (s Surveyor) ran(ctx context.Context, r *Roster, peer planner.Peer, c format.Component) bool {
 	runs := peer.Status.Components[c.Name]
 	healthy := format.Healthy{Version: runs.Observed, Source: runs.Source}
 	c.Version = runs.Observed
@@ -105,7 +105,7 @@ func (s Surveyor) ran(ctx context.Context, r *Roster, peer plan.Peer, c format.C
 			return t.Gave(healthy)
 		}
 	}
-	b, _, err := s.build(ctx, r.Snapshot, peer.Name, c, plan.Recall(peer.Status))
+	b, _, err := s.build(ctx, r.Snapshot, peer.Name, c, planner.Recall(peer.Status))
 	if err == nil {
 		r.files.builds.Store(key, trace{b, time.Now()})
 	}

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/render"
 )
 
 // pins has the manifests searched, and reads the files that lines are wanted from.
 // A file that cannot be read costs a finding only its place.
 func (s Surveyor) pins(ctx context.Context, survey *Survey, _ *clusters.Cluster) error {
-	survey.Wanted.Search(survey.Seen, time.Now(), func(key plan.ErrandKey) map[string]string {
+	survey.Wanted.Search(survey.Seen, time.Now(), func(key planner.ErrandKey) map[string]string {
 		output, texts := s.behind(ctx, survey, key), map[string]string{}
 		names := output.Inputs
 		if len(output.Vars) > 0 {
@@ -31,8 +31,8 @@ func (s Surveyor) pins(ctx context.Context, survey *Survey, _ *clusters.Cluster)
 }
 
 // behind returns a component's render, or an errand's from the renderer's cache.
-func (s Surveyor) behind(ctx context.Context, survey *Survey, key plan.ErrandKey) render.Output {
-	if key == (plan.ErrandKey{Subject: key.Subject}) {
+func (s Surveyor) behind(ctx context.Context, survey *Survey, key planner.ErrandKey) render.Output {
+	if key == (planner.ErrandKey{Subject: key.Subject}) {
 		return survey.rendered[key.Subject.Short()]
 	}
 	for _, e := range survey.Wanted.Errands(survey.Seen, time.Now()) {

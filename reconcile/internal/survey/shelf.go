@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/render"
 	"github.com/upkeep-sh/upkeep/source"
 )
@@ -25,7 +25,7 @@ type shelfKey struct{ component, path, version string }
 
 type rendering struct {
 	render.Output
-	contents *plan.Contents
+	contents *planner.Contents
 	snapshot *source.Snapshot
 }
 
@@ -55,7 +55,7 @@ func (s *Shelf) get(snapshot *source.Snapshot, req render.Request, do func() (re
 	if i := slices.IndexFunc(kept, func(r rendering) bool { return r.Source == output.Source }); i >= 0 {
 		fresh.contents = kept[i].contents
 	} else {
-		fresh.contents = plan.NewContents(output.Objects)
+		fresh.contents = planner.NewContents(output.Objects)
 	}
 	kept = slices.DeleteFunc(slices.Clone(kept), func(r rendering) bool { return r.snapshot == snapshot && r.Serves(req.Values) })
 	if s.renders == nil {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters"
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/registry"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/render"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -26,8 +26,8 @@ type Survey struct {
 	Snapshot *source.Snapshot
 	Cluster  format.Cluster
 	Seen     state.Cluster
-	Builds   []plan.Build
-	Wanted   *plan.Wanted
+	Builds   []planner.Build
+	Wanted   *planner.Wanted
 	// rendered has each component's inputs, for finding who asked for it.
 	rendered map[string]render.Output
 }
@@ -61,7 +61,7 @@ func (s Surveyor) Live(ctx context.Context, snapshot *source.Snapshot, cluster f
 	if err == nil {
 		err = s.lookAhead(ctx, survey, conn)
 	}
-	if err == nil && plan.DrainsAhead(cluster, survey.Seen, time.Now()) {
+	if err == nil && planner.DrainsAhead(cluster, survey.Seen, time.Now()) {
 		survey.Seen.Workloads, err = conn.Workloads(ctx)
 	}
 	return survey, err
@@ -97,7 +97,7 @@ func (s Surveyor) Files(ctx context.Context, snapshot *source.Snapshot, cluster 
 // Rerouted reports whether what has been seen since calls for other versions
 // than those that were rendered.
 func (s *Survey) Rerouted() bool {
-	return !slices.EqualFunc(plan.Route(s.Cluster, s.Seen, time.Now()), s.Builds, func(c format.Component, b plan.Build) bool { return c.Version == b.Version })
+	return !slices.EqualFunc(planner.Route(s.Cluster, s.Seen, time.Now()), s.Builds, func(c format.Component, b planner.Build) bool { return c.Version == b.Version })
 }
 
 // lookAhead gathers what the preflights judge. Without a connection it asks no cluster.
@@ -134,8 +134,8 @@ func (s Surveyor) tryErrands(ctx context.Context, survey *Survey, conn *clusters
 
 // Components routes and renders, and looks no further.
 func (s Surveyor) Components(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster) (*Survey, error) {
-	route := plan.Route(cluster, seen, time.Now())
-	builds, outputs := make([]plan.Build, len(route)), make([]render.Output, len(route))
+	route := planner.Route(cluster, seen, time.Now())
+	builds, outputs := make([]planner.Build, len(route)), make([]render.Output, len(route))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, c := range route {
 		group.Go(func() (err error) {
@@ -149,15 +149,15 @@ func (s Surveyor) Components(ctx context.Context, snapshot *source.Snapshot, clu
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	survey := &Survey{snapshot, cluster, seen, builds, plan.Prepare(cluster, builds, seen), map[string]render.Output{}}
+	survey := &Survey{snapshot, cluster, seen, builds, planner.Prepare(cluster, builds, seen), map[string]render.Output{}}
 	for i, c := range route {
 		survey.rendered[c.Name] = outputs[i]
 	}
 	return survey, nil
 }
 
-func (s Surveyor) build(ctx context.Context, snapshot *source.Snapshot, cluster string, c format.Component, seen state.Cluster) (plan.Build, render.Output, error) {
-	b := plan.Build{Component: c, Skipped: c.TracksKubernetes()}
+func (s Surveyor) build(ctx context.Context, snapshot *source.Snapshot, cluster string, c format.Component, seen state.Cluster) (planner.Build, render.Output, error) {
+	b := planner.Build{Component: c, Skipped: c.TracksKubernetes()}
 	if c.Observe != nil || b.Skipped {
 		return b, render.Output{}, nil
 	}
@@ -199,7 +199,7 @@ func revealing(ctx context.Context, component string, reveal render.Reveal) stat
 }
 
 // previous renders a component as it was when it was last healthy.
-func (s Surveyor) previous(ctx context.Context, cluster, name string, seen state.Cluster) (*plan.Build, error) {
+func (s Surveyor) previous(ctx context.Context, cluster, name string, seen state.Cluster) (*planner.Build, error) {
 	inventory := seen.Inventories[name]
 	if snapshot, err := s.At(inventory.Commit); err == nil {
 		then, _ := snapshot.Cluster(cluster)
@@ -209,7 +209,7 @@ func (s Surveyor) previous(ctx context.Context, cluster, name string, seen state
 			return &b, err
 		}
 	}
-	return &plan.Build{Failure: &format.Finding{
+	return &planner.Build{Failure: &format.Finding{
 		Subject: format.ComponentSubject(name), Reason: format.RenderFailed,
 		Message: fmt.Sprintf("%s cannot be rolled back: the repository no longer has its manifests of commit %.12s", name, inventory.Commit),
 		Remedy:  "commit a version that works",

@@ -8,7 +8,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/ledger"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -38,7 +38,7 @@ func attemptAt(step state.Step) attempt {
 
 // choose picks the steps to start now. One that has failed is rehearsed first:
 // if it would fail the same way, the try costs the cluster no write.
-func (p *pass) choose() (starts, rehearsals []plan.Step) {
+func (p *pass) choose() (starts, rehearsals []planner.Step) {
 	for _, step := range p.plan.Steps {
 		key, wait := attemptAt(step.Step), p.backoffs[step.Subject]
 		switch {
@@ -53,10 +53,10 @@ func (p *pass) choose() (starts, rehearsals []plan.Step) {
 }
 
 // fresh reports whether the last look is good enough to start these steps on.
-func (p *pass) fresh(steps []plan.Step) bool {
+func (p *pass) fresh(steps []planner.Step) bool {
 	unknownKind := func(m state.Manifest) bool { _, served := p.survey.Seen.Namespaced[m.GroupKind()]; return !served }
 	return time.Now().Before(p.freshUntil) &&
-		(!p.worked || !slices.ContainsFunc(steps, func(s plan.Step) bool { return slices.ContainsFunc(s.Put, unknownKind) }))
+		(!p.worked || !slices.ContainsFunc(steps, func(s planner.Step) bool { return slices.ContainsFunc(s.Put, unknownKind) }))
 }
 
 func (p *pass) start(ctx context.Context, step state.Step) {
@@ -107,12 +107,12 @@ func (p *pass) outrun(journal state.Journal) func(*activity) bool {
 		if a.rehearsal {
 			return false
 		}
-		i := slices.IndexFunc(p.plan.Steps, func(s plan.Step) bool { return s.Subject == a.step.Subject })
+		i := slices.IndexFunc(p.plan.Steps, func(s planner.Step) bool { return s.Subject == a.step.Subject })
 		switch {
 		case journal.InHand[a.step.Subject].By != p.Identity:
 			return true
 		case a.step.Work != nil:
-			return !slices.ContainsFunc(p.plan.Kubernetes.Tasks, func(t plan.Task) bool { return t.Inputs == a.step.Inputs })
+			return !slices.ContainsFunc(p.plan.Kubernetes.Tasks, func(t planner.Task) bool { return t.Inputs == a.step.Inputs })
 		case i < 0:
 			return a.step.Action == state.Await
 		}

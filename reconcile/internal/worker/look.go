@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -56,7 +56,7 @@ func (p *pass) look(ctx context.Context) error {
 	if err != nil && !errors.Is(err, source.ErrNoStatus) {
 		return err
 	}
-	if wrong := plan.Identify(p.cluster, recorded.ID, seen); wrong != nil {
+	if wrong := planner.Identify(p.cluster, recorded.ID, seen); wrong != nil {
 		return trouble(wrong)
 	}
 	p.recorded = recorded

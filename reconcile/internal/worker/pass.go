@@ -10,10 +10,10 @@ import (
 	"github.com/upkeep-sh/upkeep/clusters"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/ledger"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/status"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -43,7 +43,7 @@ type pass struct {
 	pushed   int           // the newest event in Git at the last look
 
 	survey             *survey.Survey
-	plan               plan.Plan
+	plan               planner.Plan
 	stale              bool
 	looked, freshUntil time.Time
 	worked             bool // a step has ended since the last look

@@ -8,13 +8,13 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/ledger"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // chooseTasks picks the tasks of rollouts to start now.
-func (p *pass) chooseTasks() []plan.Task {
-	return slices.DeleteFunc(slices.Clone(p.plan.Kubernetes.Tasks), func(t plan.Task) bool {
+func (p *pass) chooseTasks() []planner.Task {
+	return slices.DeleteFunc(slices.Clone(p.plan.Kubernetes.Tasks), func(t planner.Task) bool {
 		wait := p.backoffs[t.Subject]
 		return !t.Ready() || p.running[t.Subject] != nil || p.tried[attemptAt(t.Step.Step)] ||
 			t.Retry && wait.inputs == t.Inputs && time.Now().Before(wait.until)
@@ -23,7 +23,7 @@ func (p *pass) chooseTasks() []plan.Task {
 
 // equip fills in what the tasks run, and puts them in hand. One that cannot be
 // filled in, or may not run, fails there and then.
-func (p *pass) equip(ctx context.Context, draft *ledger.Draft, tasks []plan.Task) (begun []state.Step, refused bool, _ error) {
+func (p *pass) equip(ctx context.Context, draft *ledger.Draft, tasks []planner.Task) (begun []state.Step, refused bool, _ error) {
 	for _, task := range tasks {
 		step, refusal := task.Step.Step, (*format.Finding)(nil)
 		if draft.InHand[task.Subject].Inputs != task.Inputs { // else the journal has it all

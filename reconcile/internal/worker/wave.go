@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/status"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/survey"
-	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -15,7 +15,7 @@ import (
 // A waiting is what a decision waits for among the waves.
 type waiting struct {
 	cluster format.Cluster
-	queue   []plan.Ticket
+	queue   []planner.Ticket
 	// tip is the last that gave the queue its answers.
 	tip *source.Snapshot
 }
@@ -42,7 +42,7 @@ func (w *Worker) Stirred(ctx context.Context) bool {
 	if w.waiting.tip = tip; tip.Content() != last.tip.Content() {
 		return true
 	}
-	return plan.Outdated(last.cluster, last.queue, plan.Moment{Now: time.Now(), Peers: w.Surveyor.Peers(ctx, w.roster(tip), last.cluster, last.queue)})
+	return planner.Outdated(last.cluster, last.queue, planner.Moment{Now: time.Now(), Peers: w.Surveyor.Peers(ctx, w.roster(tip), last.cluster, last.queue)})
 }
 
 // decide sets the plan. Steps that lack a slot wait in it, and p.unclaimed says so.
@@ -64,8 +64,8 @@ func (p *pass) decide(ctx context.Context, journal state.Journal) {
 	p.waiting = waiting{p.cluster, p.plan.Queue, tip}
 }
 
-func (p *pass) decideOn(ctx context.Context, tip *source.Snapshot, journal state.Journal, unclaimed bool) plan.Plan {
-	seen, at := p.survey.Seen, plan.Moment{Now: time.Now(), Commit: p.snapshot.Commit(), Allowed: p.Allowed, Finishing: p.superseded, Unclaimed: unclaimed}
+func (p *pass) decideOn(ctx context.Context, tip *source.Snapshot, journal state.Journal, unclaimed bool) planner.Plan {
+	seen, at := p.survey.Seen, planner.Moment{Now: time.Now(), Commit: p.snapshot.Commit(), Allowed: p.Allowed, Finishing: p.superseded, Unclaimed: unclaimed}
 	seen.Journal = journal
 	if p.offline = p.Git.Unavailable(); p.locked {
 		at.Hold = format.Locked

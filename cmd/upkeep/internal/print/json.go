@@ -76,8 +76,8 @@ func PlansJSON(w io.Writer, r review.Review) error {
 	for _, f := range r.Forecasts {
 		c := cluster{f.Name, []step{}, list(f.Plan.Blockers), list(f.Plan.Warnings), list(f.Plan.Unchecked), f.Plan.Next,
 			list(f.Inherited), []change{}, list(f.Impact.Unknown), []drain{}}
-		for _, s := range review.Visible(f.Plan) {
-			c.Steps = append(c.Steps, step{s.Subject, s.From, s.To.Version, s.Action, s.Wait, s.Why(), s.At, s.Accepted})
+		for _, s := range f.Plan.Steps {
+			c.Steps = append(c.Steps, step{s.Subject, s.From, s.To, s.Action, s.Wait, s.Why, s.At, s.Accepted})
 		}
 		for _, changed := range f.Impact.Changes {
 			diff := ""

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/review"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -67,7 +66,7 @@ func newCluster(ctx context.Context, m moment, name string) (cluster, error) {
 	if c.Events == nil {
 		c.Events = list(history(member.Status))
 	}
-	c.Route = route(member.Status, review.Visible(p))
+	c.Route = route(member.Status, p.Steps)
 	c.Blockers = slices.DeleteFunc(list(p.Blockers), func(b format.Finding) bool {
 		return slices.ContainsFunc(c.Failures, func(f format.Finding) bool { return f.Subject == b.Subject && f.Reason == b.Reason })
 	})
@@ -87,14 +86,14 @@ func route(s format.Status, steps []plan.Step) []stop {
 	met := map[format.Subject]bool{}
 	for _, o := range s.History {
 		// The plan drops a step once its version shows, which is before it is over.
-		planned := slices.ContainsFunc(steps, func(step plan.Step) bool { return step.Subject == o.Subject && step.To.Version == o.To })
+		planned := slices.ContainsFunc(steps, func(step plan.Step) bool { return step.Subject == o.Subject && step.To == o.To })
 		if o.Result == format.Started && s.Phase == format.PhaseUpgrading && isStep(o) && o.Command == "" && !planned {
 			met[o.Subject] = true
 			stops = append(stops, stop{Subject: o.Subject, From: o.From, To: o.To, State: running, Nodes: rolling(s)[o.Subject]})
 		}
 	}
 	for _, step := range steps {
-		at := stop{Subject: step.Subject, From: step.From, To: step.To.Version, Action: step.Action, State: ahead}
+		at := stop{Subject: step.Subject, From: step.From, To: step.To, Action: step.Action, State: ahead}
 		if !met[step.Subject] {
 			met[step.Subject] = true
 			at = placed(at, step, s)

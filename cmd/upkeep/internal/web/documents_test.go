@@ -9,7 +9,6 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -24,7 +23,7 @@ func parse[T any](t *testing.T, text string) (value T) {
 
 func TestRoute(t *testing.T) {
 	step := func(subject format.Subject, from, to string, wait format.Reason) plan.Step {
-		return plan.Step{Wait: wait, Step: state.Step{Subject: subject, From: parse[format.Version](t, from), To: state.Target{Version: parse[format.Version](t, to)}}}
+		return plan.Step{Wait: wait, Subject: subject, From: parse[format.Version](t, from), To: parse[format.Version](t, to)}
 	}
 	hops := []plan.Step{step("control-plane", "1.32.3", "1.33.4", format.OutsideWindow), step("control-plane", "1.33.4", "1.34.3", "")}
 	for _, tt := range []struct {

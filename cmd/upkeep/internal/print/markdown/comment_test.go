@@ -54,9 +54,9 @@ func everywhere(text string) string {
 	ref := state.Ref{Kind: text, Name: text}
 	f := reconcile.Forecast{Name: text, Inherited: found,
 		Plan: plan.Plan{Blockers: found, Warnings: found, Failures: found,
-			Steps:      []plan.Step{{Step: state.Step{Subject: subject, Action: state.Apply}, Wait: format.Paused}},
+			Steps:      []plan.Step{{Subject: subject, Action: state.Apply, Wait: format.Paused}},
 			Components: map[string]plan.Standing{text: {Message: text}},
-			Kubernetes: plan.Kubernetes{Notes: []string{text}}},
+			Notes:      []string{text}},
 		Impact: plan.Impact{Unknown: []string{text},
 			Drains: []plan.Drain{{Subject: format.PoolSubject(text), Times: 1, Nodes: []string{text}}},
 			Changes: []plan.Change{{Component: text, Ref: ref, Effect: plan.Replaced, Fields: []string{text},
@@ -100,7 +100,7 @@ func TestTextFromTheRepositoryStaysText(t *testing.T) {
 func fleet(clusters, changes, lines, blockers int) (all []reconcile.Forecast) {
 	for i := range clusters {
 		f := reconcile.Forecast{Name: fmt.Sprintf("cluster-%04d", i)}
-		f.Plan.Steps = []plan.Step{{Step: state.Step{Subject: format.ComponentSubject(fmt.Sprint("web", i)), Action: state.Apply}}}
+		f.Plan.Steps = []plan.Step{{Subject: format.ComponentSubject(fmt.Sprint("web", i)), Action: state.Apply}}
 		for j := range changes {
 			f.Impact.Changes = append(f.Impact.Changes, plan.Change{Component: fmt.Sprint("part", j/10), Ref: state.Ref{Kind: "ConfigMap", Name: fmt.Sprint("map", j)},
 				Effect: plan.Created, After: configMap(strings.Repeat(fmt.Sprintln("``` é", i), lines))})

@@ -86,7 +86,7 @@ func harmless(uncertain bool) Line {
 }
 
 func idle(f reconcile.Forecast) bool {
-	return len(Visible(f.Plan))+len(f.Impact.Changes)+len(f.Impact.Unknown)+len(f.Impact.Drains) == 0
+	return len(f.Plan.Steps)+len(f.Impact.Changes)+len(f.Impact.Unknown)+len(f.Impact.Drains) == 0
 }
 
 func disruptive(f reconcile.Forecast) bool {

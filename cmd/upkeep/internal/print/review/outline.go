@@ -40,7 +40,7 @@ type Outline struct {
 func faults(f reconcile.Forecast) Outline {
 	o := Outline{Blockers: slices.Clone(f.Plan.Blockers), Inherited: slices.Clone(f.Inherited), Warnings: slices.Clone(f.Plan.Warnings)}
 	if f.Plan.Components == nil { // Nothing was decided, and the notes say why: its file is deleted.
-		for _, note := range f.Plan.Kubernetes.Notes {
+		for _, note := range f.Plan.Notes {
 			o.Notes = append(o.Notes, Line{Text: note, Tone: Uneasy})
 		}
 	}
@@ -50,21 +50,20 @@ func faults(f reconcile.Forecast) Outline {
 func outline(f reconcile.Forecast) Outline {
 	o := faults(f)
 	if f.Plan.Components == nil {
-		f.Plan.Kubernetes.Notes = nil
+		f.Plan.Notes = nil
 	}
 	o.Steps, o.Impact = steps(f.Plan), impact(f)
 	for _, failure := range f.Plan.Failures {
 		o.Failures = append(o.Failures, format.Finding{Subject: failure.Subject, Reason: failure.Reason,
 			Message: failure.Message, Remedy: failure.Remedy, Output: failure.Output})
 	}
-	visible := Visible(f.Plan)
 	for _, name := range slices.Sorted(maps.Keys(f.Plan.Components)) {
-		hasStep := slices.ContainsFunc(visible, func(s plan.Step) bool { return s.Subject.Short() == name })
+		hasStep := slices.ContainsFunc(f.Plan.Steps, func(s plan.Step) bool { return s.Subject.Short() == name })
 		if c := f.Plan.Components[name]; c.Phase == format.PhaseWaiting && !hasStep {
 			o.Notes = append(o.Notes, Line{Text: name + " " + c.Message, Tone: Uneasy})
 		}
 	}
-	for _, note := range f.Plan.Kubernetes.Notes {
+	for _, note := range f.Plan.Notes {
 		o.Notes = append(o.Notes, Line{Text: note})
 	}
 	return o

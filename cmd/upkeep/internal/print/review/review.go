@@ -70,9 +70,9 @@ func (r Review) Verdict() string {
 	var blockers, inherited, warnings, steps int
 	for _, f := range r.Forecasts {
 		blockers, inherited = blockers+len(f.Plan.Blockers), inherited+len(f.Inherited)
-		warnings, steps = warnings+len(f.Plan.Warnings), steps+len(Visible(f.Plan))
+		warnings, steps = warnings+len(f.Plan.Warnings), steps+len(f.Plan.Steps)
 	}
-	moving := r.count(func(f reconcile.Forecast) bool { return len(Visible(f.Plan)) > 0 })
+	moving := r.count(func(f reconcile.Forecast) bool { return len(f.Plan.Steps) > 0 })
 	var text string
 	switch {
 	case len(r.Forecasts) == 0:

@@ -18,16 +18,10 @@ type Step struct {
 	Tone Tone
 }
 
-// Visible leaves out the steps that change no object.
-func Visible(p plan.Plan) []plan.Step {
-	return slices.DeleteFunc(slices.Clone(p.Steps), func(s plan.Step) bool { return !s.Moves() && s.Action != state.Repair })
-}
-
 func steps(p plan.Plan) (all []Step) {
-	visible := Visible(p)
 	firstWith := map[string]int{}
-	for n, step := range visible {
-		text, tone := order(step, visible[:n], p), Quiet
+	for n, step := range p.Steps {
+		text, tone := order(step, p.Steps[:n], p), Quiet
 		switch why := wait(step, p); {
 		case step.Blocked:
 			text, tone = "blocked", Bad
@@ -39,7 +33,7 @@ func steps(p plan.Plan) (all []Step) {
 		if len(step.Accepted) > 0 {
 			text, tone = join(text, accepted(step.Accepted)), max(tone, Uneasy)
 		}
-		all = append(all, Step{verb(step), format.Move(step.Subject, step.From, step.To.Version), text, tone})
+		all = append(all, Step{verb(step), format.Move(step.Subject, step.From, step.To), text, tone})
 	}
 	return all
 }
@@ -72,15 +66,15 @@ func verb(step plan.Step) string {
 		return "put back"
 	case step.Action == state.Rollback:
 		return "roll back"
-	case step.Inventory.Healthy == nil && step.From.IsZero() && step.Action != state.Upgrade:
+	case step.Installs:
 		return "install"
 	case step.Driver == format.External || step.Wait == format.WaitingForExternal && step.Action == state.Upgrade:
 		return "wait for"
-	case step.Action == state.Upgrade && !step.From.Reaches(step.To.Version, false):
+	case step.Action == state.Upgrade && !step.From.Reaches(step.To, false):
 		return "upgrade"
-	case step.To.Version.Less(step.From) || step.Action == state.Upgrade:
+	case step.To.Less(step.From) || step.Action == state.Upgrade:
 		return "go back"
-	case step.From.Less(step.To.Version):
+	case step.From.Less(step.To):
 		return "upgrade"
 	}
 	return "update"
@@ -91,8 +85,8 @@ func wait(step plan.Step, p plan.Plan) string {
 	switch {
 	case step.Wait == "", step.Driver == format.External:
 		return ""
-	case step.Why() != "":
-		return step.Why()
+	case step.Why != "":
+		return step.Why
 	case step.Driver != "":
 		return strings.TrimPrefix(p.Kubernetes.Message, string(step.Subject)+" ")
 	}

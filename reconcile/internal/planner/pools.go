@@ -1,0 +1,157 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// findPoolMoves adds a pool's legs to the journey, or the reason why it has none.
+func (j *journey) findPoolMoves(pool format.Pool) {
+	members := j.members(pool)
+	j.warnOfHolds(pool, members)
+	if pool.Name == format.Unassigned && (j.target.IsZero() || len(members) == 0) {
+		return // Nobody has asked anything of these nodes.
+	}
+	stops := slices.Clone(j.stops)
+	stops[0] = j.here()
+	end := stops[len(stops)-1]
+	k := route.Kubelets{Running: kubelets(j.movable(pool)), Goal: end, Lower: j.back && pool.Driver != format.External}
+	k.Stuck = kubelets(slices.DeleteFunc(slices.Clone(members), func(n state.Node) bool { return n.Skip == "" }))
+	if driven, known := j.seen.Journal.Driven[pool.Name]; j.dormant(pool) {
+		if k.Unknown = !known && j.seen.Live || known && driven.IsZero(); !driven.IsZero() {
+			k.Running = []format.Version{driven}
+		}
+	}
+
+	j.goals[pool.Name] = cmp.Or(j.target, end)
+	if !pool.Version.IsZero() {
+		k.Goal = j.resolve(pool.Subject(), pool.Version, cmp.Or(append(slices.Clone(k.Running), end)...))
+		j.goals[pool.Name] = k.Goal
+		if !covers(end, k.Goal) && !covers(j.stops[len(j.stops)-1], k.Goal) {
+			if !covers(j.target, k.Goal) { // Otherwise the way is barred, and its blocker says why.
+				j.block(format.Finding{Subject: pool.Subject(), Reason: format.KubeletSkew,
+					Message: fmt.Sprintf("pool %s is to run %s, which is newer than the control plane's %s", pool.Name, k.Goal, cmp.Or(j.target, end)),
+					Remedy:  "raise kubernetes too, or lower the pool's version"})
+			}
+			return
+		}
+		// Going back with the control plane is accepted with it; going further is not.
+		k.Lower = k.Lower && k.Goal == end || j.mayLower(pool, k)
+	}
+	if pool.Paused {
+		k.Stuck, k.Running, k.Unknown = slices.Concat(k.Running, k.Stuck), nil, false
+	}
+	moves, breach := route.Pool(j.rule, stops, j.back, k)
+	if breach != nil {
+		j.breach(pool, breach)
+	}
+	for _, move := range moves {
+		j.legs = append(j.legs, j.newLeg(pool, move, !move.From.IsZero() && move.From.Reaches(move.To, false)))
+	}
+}
+
+// covers reports whether a control plane is, or may turn out to be, no older than a kubelet.
+func covers(server, kubelet format.Version) bool {
+	return server.Reaches(kubelet, false) || !server.HasPatch() && server.Minor() == kubelet.Minor()
+}
+
+// mayLower decides about a pool that is held at a version older than it runs.
+func (j *journey) mayLower(pool format.Pool, k route.Kubelets) bool {
+	if len(k.Running) == 0 || pool.Paused || pool.Driver == format.External {
+		return false
+	}
+	newest := k.Running[len(k.Running)-1]
+	if newest.Reaches(k.Goal, true) {
+		return false
+	}
+	finding := format.Finding{Subject: pool.Subject(), Reason: format.Downgrade,
+		Message: fmt.Sprintf("pool %s runs %s, and Git holds it at %s", pool.Name, newest, k.Goal),
+		Remedy:  fmt.Sprintf("set its version to %s, or use paused to stop it where it is", newest.Release())}
+	if j.accepts(finding, k.Goal) {
+		return true
+	}
+	if pool.Driver.ByNode() || newest.Minor() != k.Goal.Minor() {
+		j.block(finding, k.Goal)
+	}
+	return false
+}
+
+func (j *journey) breach(pool format.Pool, b *route.Breach) {
+	var names []string
+	skipped := true
+	for _, n := range j.members(pool) {
+		if !j.rule.Allows(b.Server.Minor(), n.Kubelet.Minor()) && n.Name != "" {
+			names, skipped = append(names, n.Name), skipped && n.Skip != ""
+		}
+	}
+	who := "the kubelets of " + string(pool.Subject())
+	if names != nil {
+		who += " (" + format.List(names) + ")"
+	}
+	finding := format.Finding{Subject: pool.Subject(), Reason: format.KubeletSkew}
+	if behind := b.Server.Minor() - b.Kubelet.Minor(); behind > 0 {
+		finding.Message = fmt.Sprintf("%s at %s would be %s behind a control plane at %s, where %d is the most",
+			who, b.Kubelet, format.Count(behind, "minor"), b.Server, j.rule.Lag(b.Server.Minor(), b.Kubelet.Minor()))
+	} else {
+		finding.Message = fmt.Sprintf("%s at %s would be newer than a control plane at %s", who, b.Kubelet, b.Server)
+	}
+	switch {
+	case skipped && names != nil:
+		finding.Remedy = "remove the annotation " + state.SkipAnnotation + " from those nodes, or replace them"
+	case pool.Paused:
+		finding.Remedy = fmt.Sprintf("take paused off pool %s, or ask for a Kubernetes that it can run under", pool.Name)
+	case !pool.Version.IsZero():
+		finding.Remedy = fmt.Sprintf("change or remove the version of pool %s, or ask for a Kubernetes that it can run under", pool.Name)
+	default:
+		finding.Remedy = "raise maxKubeletSkew, or bring those nodes into line by hand"
+	}
+	j.block(finding)
+}
+
+func (j *journey) warnOfHolds(pool format.Pool, members []state.Node) {
+	if pool.Driver == format.External && (pool.Paused || !pool.Version.IsZero()) {
+		j.warnings = append(j.warnings, format.Finding{Subject: pool.Subject(), Reason: format.HoldNotEnforced,
+			Message: fmt.Sprintf("pool %s is held, but upkeep does not drive it, so nothing stops its upgrade", pool.Name),
+			Remedy:  "hold it where it is upgraded too; upkeep keeps the control plane within its reach either way"})
+	}
+	if pool.Name == format.Unassigned { // the last pool: take the control plane's turn too
+		members = append(j.members(j.cluster.ControlPlane), members...)
+	}
+	for _, n := range members {
+		if n.Skip != "" {
+			j.warnings = append(j.warnings, format.Finding{Subject: format.NodeSubject(n.Name), Reason: format.NodeSkipped,
+				Message: fmt.Sprintf("%s is left out of upgrades (%s), and still counts for skew", n.Name, n.Skip),
+				Remedy:  fmt.Sprintf("to take it in again: kubectl annotate node %s %s-", n.Name, state.SkipAnnotation)})
+		}
+	}
+}
+
+// upgradeable says why the next minor would break the skew policy, if it would.
+func (j *journey) upgradeable() string {
+	servers := j.servers()
+	if len(servers) == 0 {
+		return ""
+	}
+	next := servers[0].Minor() + 1
+	var names []string
+	for _, pool := range append([]format.Pool{j.cluster.ControlPlane}, j.cluster.Pools...) {
+		members := j.members(pool)
+		if driven := j.seen.Journal.Driven[pool.Name]; j.dormant(pool) && !driven.IsZero() {
+			members = []state.Node{{Kubelet: driven}}
+		}
+		for _, n := range members {
+			if n.Kubelet.Minor() <= next && !j.rule.Allows(next, n.Kubelet.Minor()) {
+				names = append(names, fmt.Sprintf("%s (%s)", cmp.Or(n.Name, string(pool.Subject())), n.Kubelet))
+			}
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s would leave these kubelets too far behind: %s", j.minorName(next), format.List(names))
+}

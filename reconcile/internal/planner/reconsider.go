@@ -1,0 +1,136 @@
+package planner
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// reconsider brings an open rollout into line with Git and with any retry, and
+// reports whether it is still to go on.
+func (d *driving) reconsider() bool {
+	r := &d.r
+	_, failureStands := d.seen.Journal.Failures[d.subject]
+	if r.Failed && !failureStands {
+		d.revive()
+	}
+	fresh, driven := d.journey.rewritten(d.subject, *r)
+	d.seal(d.subject, &fresh)
+	unmoved := !r.Pool.Driver.ByNode() && !d.moved()
+	d.inputs, d.paused = fresh.Inputs, driven && fresh.Pool.Paused || d.gate.pausedAt != ""
+	switch {
+	case r.Abandoned:
+		if r.Failed && driven && fresh.Inputs != r.Inputs { // The commit may mend the undoing.
+			r.Pool, r.Commit, r.Inputs = fresh.Pool, fresh.Commit, fresh.Inputs
+			d.revive()
+		} else if r.Failed && !driven { // No commit could, and the failure is on record.
+			r.Done = append(r.Done, state.Shrink, state.Withdraw)
+		}
+	case d.outpaced():
+		d.unsafe, r.Nodes = true, nil
+		return false
+	case !d.bears(r.Pool, r.To):
+		d.unsafe = true
+	case driven && fresh.Pool.Paused, d.gate.pausedAt != "" && unmoved && r.Pool.Driver == format.ManifestsDriver:
+	case driven && fresh.Inputs == r.Inputs:
+		return true
+	case driven && d.wanted():
+		if redo := unmoved && fresh.Recipe != r.Recipe; !redo || !d.inHand(d.subject, state.Drive) {
+			if *r = fresh; r.Failed || redo {
+				d.revive()
+			}
+			d.gate.failure = nil
+		}
+		return true
+	}
+	// What has begun to move finishes or fails first. A pool stops between nodes.
+	return !r.Failed && !r.Abandoned && d.moved() && (d.subject == format.ControlPlane || !r.Pool.Driver.ByNode())
+}
+
+// bears reports whether every API server allows a pool's kubelets at a version.
+func (d *decision) bears(pool format.Pool, version format.Version) bool {
+	return pool.Name == "" || !slices.ContainsFunc(d.journey.servers(), func(server format.Version) bool {
+		return !d.journey.rule.Allows(server.Minor(), version.Minor())
+	})
+}
+
+// outpaced reports whether a hop that has yet to begin, perhaps after a failure,
+// is no longer the next safe move: an old node may have joined since it opened.
+func (d *driving) outpaced() bool {
+	r, j := d.r, d.journey
+	begun := len(r.Served) > 0 || d.done(state.Drive) || d.inHand(d.subject, state.Drive) ||
+		slices.ContainsFunc(j.servers(), func(v format.Version) bool { return v.Reaches(r.To, r.Back) })
+	for name, n := range r.Nodes {
+		begun = begun || n.Task == state.Arrive || d.inHand(format.NodeSubject(name), n.Task)
+	}
+	if d.subject != format.ControlPlane || r.Failed || begun {
+		return false
+	}
+	return len(j.legs) > 0 && j.legs[0].subject != d.subject || slices.ContainsFunc(j.blockers, func(f format.Finding) bool {
+		return f.Reason == format.KubeletSkew || f.Reason == format.ControlPlaneSkew
+	})
+}
+
+// wanted reports whether the way that Git now asks for leads through the rollout's version.
+func (d *driving) wanted() bool {
+	if name, addon := d.subject.Component(); addon {
+		return d.byName[name] != nil && d.byName[name].Version == d.r.To
+	}
+	if i := slices.IndexFunc(d.journey.legs, func(l leg) bool { return l.subject == d.subject }); i >= 0 && d.journey.legs[i].To == d.r.To {
+		return true
+	}
+	return (d.subject == format.ControlPlane || len(d.journey.movable(d.r.Pool)) > 0) && d.goal().Unmet(d.seen) == ""
+}
+
+// moved reports whether the rollout has changed anything, or may have.
+func (d *driving) moved() bool {
+	r := d.r
+	if r.Pool.Driver.ByNode() {
+		return len(r.Served)+len(r.Moved) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(r.Nodes)), func(n state.NodeProgress) bool { return n.Task != state.Drain })
+	}
+	if r.Deadline.IsZero() && r.Attempt == 0 {
+		return false
+	}
+	versions := kubelets(d.journey.movable(r.Pool))
+	if name, addon := d.subject.Component(); addon {
+		versions = []format.Version{d.seen.Sightings[name].Version}
+	} else if d.subject == format.ControlPlane {
+		versions = d.journey.servers()
+	}
+	return slices.ContainsFunc(versions, func(v format.Version) bool { return v.Reaches(r.To, r.Back) })
+}
+
+// revive has what failed, or was asked wrongly, done again under a new name.
+func (d *driving) revive() {
+	r := &d.r
+	r.Attempt, r.Failed, r.Lost = r.Attempt+1, false, false
+	if r.Abandoned {
+		return
+	}
+	if !r.Pool.Driver.ByNode() && len(d.journey.members(r.Pool)) == 0 {
+		r.Size = 0 // It has been scaled to zero meanwhile.
+	}
+	if !r.Pool.Driver.ByNode() && (d.goal().Unmet(d.seen) != "" || d.empty()) {
+		r.Done, r.Deadline = slices.DeleteFunc(r.Done, func(t state.Task) bool { return t == state.Drive }), time.Time{}
+	} else if !r.Pool.Driver.ByNode() && !r.Deadline.IsZero() && !d.done(state.Drive) {
+		r.Done = append(r.Done, state.Drive) // Someone has finished it by hand.
+	}
+	if !d.done(state.Fill) {
+		r.Done = slices.DeleteFunc(r.Done, func(t state.Task) bool { return t == state.Grow })
+	}
+	if !d.done(state.Arrive) && len(r.Nodes) == 0 {
+		r.Served = slices.DeleteFunc(slices.Clone(r.Served), d.runsOldServer)
+	}
+	for name, n := range r.Nodes {
+		if n.Failed {
+			n.Attempt, n.Failed, n.Lost, n.Revived = n.Attempt+1, false, false, true
+			if n.Task == state.Arrive && d.nodeGoal(name, n).Unmet(d.seen) != "" {
+				n.Task = state.Drive
+			}
+			r.Nodes[name] = n
+		}
+	}
+}

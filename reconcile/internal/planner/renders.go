@@ -1,0 +1,73 @@
+package planner
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/preflight"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// Search goes through the manifests for stale pins and removed APIs, after
+// [Wanted.Tried] and [Wanted.Ran]. To give file and line, it asks for the texts,
+// by name, behind a render in which it has found something: an errand's, or for a
+// key with nothing but a subject, that component's build.
+func (w *Wanted) Search(seen state.Cluster, now time.Time, texts func(ErrandKey) map[string]string) {
+	files := func(key ErrandKey) (files []preflight.File) {
+		byName := texts(key)
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			files = append(files, preflight.File{Name: name, Text: byName[name]})
+		}
+		return files
+	}
+	d := &decision{Wanted: w, seen: seen, journey: newJourney(w.cluster, seen, now)}
+	w.pins = pins{}
+	d.findPins(files)
+	d.findDeclarations(files)
+}
+
+// originOf is the key by which Search asks for the files behind one of c's renders.
+func originOf(c, render *component) ErrandKey {
+	key := ErrandKey{Subject: format.ComponentSubject(c.Name)}
+	for _, s := range c.ahead {
+		if s.component == render {
+			key.Version, key.Slot = s.Version, s.slot
+		}
+	}
+	return key
+}
+
+// before returns the render that c's build takes over from, as ran does. It is nil
+// where the build has nothing to compare with it.
+func (d *decision) before(c *component) (_ *component, known bool) {
+	if c.Observe != nil || slices.Contains(d.incomplete, c.Name) {
+		return nil, true
+	}
+	return d.ran(c.Name)
+}
+
+// placed leads a finding's message with its place, if that is known.
+func placed(f format.Finding, at format.Place) format.Finding {
+	if at.File != "" {
+		f.At, f.Message = at, fmt.Sprintf("%s: %s", at, f.Message)
+	}
+	return f
+}
+
+// mostAlike keeps findings of one kind from flooding a status file.
+const mostAlike = 10
+
+// fewest counts the findings past mostAlike in the last one that it keeps.
+func fewest(findings []format.Finding) []format.Finding {
+	if len(findings) > mostAlike {
+		findings[mostAlike-1].Message += fmt.Sprintf("; and %d more like it", len(findings)-mostAlike)
+		for _, f := range findings[mostAlike:] {
+			findings[mostAlike-1].Items += "\n" + f.Items
+		}
+		return findings[:mostAlike]
+	}
+	return findings
+}

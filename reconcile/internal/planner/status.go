@@ -1,0 +1,112 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// Recall returns what a status file tells of its cluster, for planning without it.
+func Recall(status format.Status) state.Cluster {
+	seen := state.Cluster{ID: status.ID, Inventories: map[string]state.Inventory{}}
+	seen.Journal.Commit, seen.Journal.Pause = status.Revision, status.Paused
+	recallKubernetes(&seen, status)
+	for name, c := range status.Components {
+		if c.Observed.IsZero() && c.Source == "" && c.Since.IsZero() {
+			continue // never seen healthy
+		}
+		inventory := state.Inventory{
+			Component: name, Stage: format.DefaultStage, Prune: true,
+			Applied: state.Target{Version: c.Observed, Source: c.Source},
+			Healthy: &format.Healthy{Version: c.Observed, Source: c.Source, Since: c.Since, Images: c.Images},
+		}
+		if (c.Phase == format.PhaseFailed || c.Phase == format.PhaseUpgrading) && !c.Desired.IsZero() {
+			inventory.Applied.Version = c.Desired
+		}
+		if unsettled(status, name) {
+			inventory.Applied.Source = ""
+		}
+		seen.Inventories[name] = inventory
+	}
+	return seen
+}
+
+// unsettled reports whether the status' revision was applied to a component,
+// which then did not become healthy. The digest of that is not on record.
+func unsettled(status format.Status, name string) bool {
+	subject, c := format.ComponentSubject(name), status.Components[name]
+	if i := slices.IndexFunc(status.History, func(o format.Outcome) bool { return o.Subject == subject }); i >= 0 && status.History[i].Result == format.RolledBack {
+		return false
+	}
+	return status.Revision != "" && (c.Phase == format.PhaseUpgrading ||
+		slices.ContainsFunc(status.Failures, func(f format.Finding) bool { return f.Subject == subject && f.Reason == format.Unhealthy }))
+}
+
+// StandingWarnings returns the recorded warnings that only the cluster's inventory keeps
+// track of, for the components that have not changed since.
+func StandingWarnings(p Plan, status format.Status) (warnings []format.Finding) {
+	for _, w := range status.Warnings {
+		changes := slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Subject == w.Subject })
+		if w.Since = (time.Time{}); (w.Reason == format.StalePin || w.Reason == format.VersionHasNoEffect) && !changes {
+			warnings = append(warnings, w)
+		}
+	}
+	return warnings
+}
+
+// recalledPool is the label by which a recalled node tells its pool.
+const recalledPool = "pool"
+
+func recallKubernetes(seen *state.Cluster, status format.Status) {
+	k := status.Kubernetes
+	seen.APIServers, seen.Since = slices.Clone(k.APIServers), k.Since
+	if major, _ := k.Observed.Numbers(); major > 1 {
+		if seen.Platform = []format.Version{k.Observed}; len(seen.APIServers) == 0 {
+			seen.APIServers = []format.Version{asKubernetes(k.Observed)}
+		}
+	} else if !k.Observed.IsZero() {
+		seen.APIServers = append(seen.APIServers, k.Observed)
+	}
+	seen.APIServers = format.SortVersions(slices.DeleteFunc(seen.APIServers, func(v format.Version) bool { return v.Minor() < 0 }))
+	if slices.ContainsFunc(status.History, func(o format.Outcome) bool { return o.Subject == format.ControlPlane && o.Result == format.Completed }) {
+		seen.Journal.Hopped = k.Since
+	}
+
+	add := func(pool string, versions []format.Version) {
+		for _, v := range versions {
+			if v.Minor() >= 0 {
+				seen.Nodes = append(seen.Nodes, state.Node{Labels: map[string]string{recalledPool: pool}, Kubelet: v, Ready: true})
+			}
+		}
+	}
+	add("", k.Kubelets)
+	seen.Journal.Driven = map[string]format.Version{}
+	seen.Journal.Sighted = map[format.Subject]state.Sighted{format.ControlPlane: {Since: k.BehindSince}}
+	for _, name := range sortedKeys(status.Pools) {
+		seen.Journal.Sighted[format.PoolSubject(name)] = state.Sighted{Since: status.Pools[name].BehindSince}
+		add(name, status.Pools[name].Observed)
+		seen.Journal.Driven[name] = status.Pools[name].Driven
+	}
+}
+
+// Identify returns a WrongCluster blocker if the context has led to a cluster
+// other than the one that the status file describes, or to one that another
+// name is already in charge of.
+func Identify(cluster format.Cluster, recordedID string, seen state.Cluster) []format.Finding {
+	finding := format.Finding{Subject: format.WholeCluster, Reason: format.WrongCluster}
+	switch name := seen.Journal.Cluster; {
+	case name != "" && name != cluster.Name:
+		finding.Message = fmt.Sprintf("context %s leads to the cluster that upkeep knows as %s", cluster.Context, name)
+		finding.Remedy = fmt.Sprintf("correct context in %s or the kubeconfig; if you renamed the cluster, run: kubectl -n %s delete secret journal",
+			cluster.File, state.Namespace)
+	case recordedID != "" && recordedID != seen.ID:
+		finding.Message = fmt.Sprintf("context %s leads to a cluster with id %s, not %s", cluster.Context, seen.ID, recordedID)
+		finding.Remedy = fmt.Sprintf("correct context in %s or the kubeconfig; if the cluster was rebuilt, delete status/%s.yaml", cluster.File, cluster.Name)
+	default:
+		return nil
+	}
+	return []format.Finding{finding}
+}

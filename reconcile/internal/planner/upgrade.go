@@ -1,0 +1,207 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// Kubernetes is the part of a plan that concerns the control plane and the pools.
+type Kubernetes struct {
+	// Desired is zero if the version is not upkeep's to change.
+	Desired format.Version
+	Pools   map[string]format.Version
+	// Phase is empty if there is nothing to do; Message says what is waited for.
+	Phase   format.Phase
+	Message string
+	// NotUpgradeable says why the next minor would break the skew policy, if it would.
+	NotUpgradeable string
+	// Notes are for whoever reads the plan.
+	Notes []string
+
+	// Rollouts are those that should be open now, and Closed says how the others ended.
+	Rollouts map[format.Subject]state.Rollout
+	Closed   map[format.Subject]Closing
+	// Tasks are the work that the open rollouts have in hand, or can start now.
+	Tasks []Task
+}
+
+// upgrade decides about the journey's legs, and returns a step for each.
+func (d *decision) upgrade(p *Plan, ordered []*verdict) []Step {
+	j, k := d.journey, &p.Kubernetes
+	k.Desired, k.Pools, k.NotUpgradeable = j.target, j.goals, j.upgradeable()
+	k.Rollouts, k.Closed = map[format.Subject]state.Rollout{}, map[format.Subject]Closing{}
+	if len(j.servers()) == 0 {
+		k.Desired = j.cluster.Kubernetes.Version
+	}
+	steps := make([]Step, len(j.legs))
+	for i, l := range j.legs {
+		steps[i] = Step{Step: state.Step{Subject: l.subject, Action: state.Upgrade, From: l.From, To: state.Target{Version: l.To}}, Driver: l.pool.Driver}
+		if i > 0 {
+			steps[i].After = []format.Subject{j.legs[i-1].subject}
+		}
+		if note := fmt.Sprintf("%s is external, and may move at every hop", l.subject); l.pool.Driver == format.External &&
+			l.pool.Name != "" && len(j.stops) > 2 && !slices.Contains(k.Notes, note) {
+			k.Notes = append(k.Notes, note)
+		}
+	}
+
+	head, open := d.head()
+	if head == nil {
+		d.idle(p)
+		return steps
+	}
+	v := &verdict{name: string(head.subject), pausedAt: d.cluster.PausedAt, inHand: open,
+		step: &Step{Step: state.Step{Subject: head.subject, Action: state.Upgrade, From: head.From, To: state.Target{Version: head.To}}, Driver: head.pool.Driver}}
+	d.verdicts[v.name] = v
+	first := d.gateLeg(v, *head, ordered)
+	if d.verdicts[string(format.ControlPlane)] == nil {
+		// Parked components wait for the control plane, which waits for the head.
+		d.verdicts[string(format.ControlPlane)] = &verdict{name: string(format.ControlPlane), step: &Step{After: []format.Subject{head.subject}}}
+	}
+	if !open && (len(v.blockers) > 0 || v.step.Wait == format.Paused) {
+		d.holdStops()
+	}
+	if !open && !d.stuck(v) || open && v.failure == nil && len(v.blockers) == 0 && v.step.Wait == "" {
+		d.postpone(head.subject, first, time.Time{})
+	} else if !v.step.At.IsZero() && len(v.blockers) == 0 {
+		d.postpone(head.subject, first, v.step.At)
+	}
+	d.drive(k, *head, v)
+	d.retime()
+
+	if len(j.legs) > 0 && j.legs[0].subject == head.subject && j.legs[0].To == head.To {
+		steps[0] = *v.step
+	} else if len(steps) > 0 {
+		steps[0].After = []format.Subject{head.subject}
+	}
+	d.explainLeg(p, v)
+	return steps
+}
+
+// head is the leg in hand, or else the first one ahead.
+func (d *decision) head() (_ *leg, open bool) {
+	for _, subject := range sortedKeys(d.seen.Journal.Rollouts) {
+		if _, addon := subject.Component(); !addon {
+			r := d.seen.Journal.Rollouts[subject]
+			l := leg{subject: subject, pool: r.Pool, back: r.Back}
+			l.From, l.To = r.From, r.To
+			return &l, true
+		}
+	}
+	if len(d.journey.legs) == 0 {
+		return nil, false
+	}
+	return &d.journey.legs[0], false
+}
+
+// idle reports on a cluster that has no leg to take.
+func (d *decision) idle(p *Plan) {
+	j := d.journey
+	p.Blockers = append(p.Blockers, j.blockers...)
+	d.verdicts[string(format.ControlPlane)] = &verdict{name: string(format.ControlPlane), blockers: j.blockers}
+	for _, pool := range j.cluster.Pools {
+		behind := func(n state.Node) bool { return !n.Kubelet.Reaches(j.goals[pool.Name], false) }
+		if pool.Paused && slices.ContainsFunc(j.movable(pool), behind) && p.Next == nil {
+			p.Next = &format.Next{Subject: pool.Subject(), Reason: format.Paused}
+			p.Kubernetes.Phase, p.Kubernetes.Message = format.PhasePaused, fmt.Sprintf("%s is paused short of %s", pool.Subject(), j.goals[pool.Name])
+		}
+	}
+}
+
+// gateLeg sets what holds the head back. For a rollout in hand, that is what
+// holds its next node or driver. It returns the components that go first.
+func (d *decision) gateLeg(v *verdict, l leg, ordered []*verdict) (first map[string]bool) {
+	j, step := d.journey, v.step
+	v.blockers = j.blockers
+	if v.inHand {
+		// A hop that has begun must be able to finish, whatever has become of the rest of the way.
+		v.blockers = slices.DeleteFunc(slices.Clone(j.blockers), func(f format.Finding) bool {
+			return f.Subject != l.subject || slices.Contains([]format.Reason{format.Downgrade, format.MissingRelease, format.KubeletSkew}, f.Reason)
+		})
+	} else {
+		first = d.prerequisites(l, ordered)
+	}
+	if failure, failed := d.seen.Journal.Failures[l.subject]; failed && v.inHand {
+		v.failure = &failure.Finding
+	}
+	waitsFor := map[string]bool{}
+	for _, ailing := range d.ailing(l) {
+		waitsFor[ailing.name] = l.pool.Driver != format.External
+	}
+	for _, other := range ordered {
+		if first[other.name] || waitsFor[other.name] {
+			step.After = append(step.After, other.subject())
+		}
+	}
+
+	switch {
+	case v.pausedAt != "":
+		step.Wait = format.Paused
+	case d.Hold != "":
+		step.Wait = d.Hold
+	case v.inHand:
+		d.timeLeg(v, l)
+	case l.pool.Driver == format.External:
+		step.Wait, v.external = format.WaitingForExternal, fmt.Sprintf("someone else to upgrade it to %s", l.To)
+	case l.subject == format.ControlPlane && d.poolInFlux() != "":
+		step.Wait, v.external = format.WaitingForExternal, d.poolInFlux()+" to finish changing version"
+	default:
+		d.timeLeg(v, l)
+	}
+	return first
+}
+
+// poolInFlux names a pool that someone else is visibly in the middle of upgrading.
+func (d *decision) poolInFlux() string {
+	for _, pool := range d.cluster.Pools {
+		nodes := d.journey.movable(pool)
+		if d.seen.Live && !pool.Driver.ByNode() && !pool.Paused && len(kubelets(nodes)) > 1 &&
+			slices.ContainsFunc(nodes, func(n state.Node) bool { return n.Cordoned || !n.Ready }) {
+			return string(pool.Subject())
+		}
+	}
+	return ""
+}
+
+// holdStops keeps components from a stop that serves only a way that is barred.
+func (d *decision) holdStops() {
+	for _, c := range d.components {
+		v := d.verdicts[c.Name]
+		onTheWay := c.Version != d.journey.configured(c.Name).Version && (!d.journey.tracks(c.Name) || c.Version != d.seen.Kubernetes().Release())
+		if onTheWay && v.step != nil && v.step.Moves() && !v.inHand {
+			v.step.After, v.parked = []format.Subject{format.ControlPlane}, true
+			for _, other := range d.components {
+				if o := d.verdicts[other.Name]; o.step != nil && !d.reliesOn(other, c) {
+					o.step.After = slices.DeleteFunc(o.step.After, func(s format.Subject) bool { return s == v.subject() })
+				}
+			}
+		}
+	}
+}
+
+// explainLeg puts the head's verdict into the plan.
+func (d *decision) explainLeg(p *Plan, v *verdict) {
+	k := &p.Kubernetes
+	p.Blockers = append(p.Blockers, d.journey.blockers...)
+	if v.failure != nil {
+		p.Failures = append(p.Failures, *v.failure)
+	}
+	standing := d.standing(v, queues{})
+	k.Phase, k.Message = standing.Phase, v.name+" "+standing.Message
+	working := slices.ContainsFunc(k.Tasks, func(t Task) bool { return t.Work.Of == v.step.Subject && t.Ready() })
+	switch {
+	case working && !k.Phase.Troubled():
+		k.Phase, k.Message = format.PhaseUpgrading, ""
+	case standing.Message == "":
+		k.Message = ""
+	}
+	if !working || len(k.Rollouts) == 0 || !v.inHand || v.step.Wait != "" {
+		p.Next = v.step.next()
+	} else if legs := d.journey.legs; len(legs) > 1 {
+		p.Next = &format.Next{Subject: legs[1].subject}
+	}
+}

@@ -1,0 +1,142 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
+)
+
+// configured is a component as the cluster's file has it, before any routing.
+func (j *journey) configured(name string) format.Component {
+	if i, ok := j.places[name]; ok {
+		return j.cluster.Components[i]
+	}
+	return format.Component{}
+}
+
+func (j *journey) tracks(name string) bool { return j.configured(name).TracksKubernetes() }
+
+// precedesHop reports whether a stage comes before the control plane.
+func (j *journey) precedesHop(stage format.Stage) bool { return (stage == "webhooks") != j.back }
+
+// classify marks the components that a hop cannot go without, and those that
+// cannot go without a hop.
+func (d *decision) classify() {
+	j := d.journey
+	// These cannot reach their desired versions before the next hop.
+	short := slices.DeleteFunc(slices.Clone(d.components), func(c *component) bool { return j.tracks(c.Name) || len(j.addons[c.Name]) <= 1 })
+	for _, c := range d.components {
+		v, moves := d.verdicts[c.Name], j.addons[c.Name]
+		if !j.tracks(c.Name) {
+			v.desired = j.configured(c.Name).Version
+		}
+		if v.step != nil && v.step.Action == state.Await && d.disrupting() {
+			v.step, v.excused = nil, true // Its time to recover starts when upkeep stops disturbing it.
+		}
+		pending := v.step != nil && v.step.Moves() || v.external != ""
+		suits := c.Version.IsZero() || !slices.ContainsFunc(d.seen.APIServers, func(server format.Version) bool {
+			return !supports(j.configured(c.Name), c.Version, server)
+		})
+		switch {
+		case len(moves) > 0 && moves[0].Slot == 0:
+			v.urgent = true
+		case pending && !suits && len(moves) > 0 && len(j.stops) > 1:
+			v.blockers = slices.DeleteFunc(v.blockers, func(f format.Finding) bool { return f.Reason == format.Incompatible })
+			if v.parked = true; v.step != nil && v.step.Moves() {
+				v.external, v.step.After = "", []format.Subject{format.ControlPlane}
+			}
+		case pending && c.Observe == nil && !withinSkew(c.Component.Component, c.Version, j.kubernetesAt(0)) && !d.seen.Kubernetes().IsZero():
+			v.blockers = append(v.blockers, format.Finding{Subject: v.subject(), Reason: format.KubeletSkew,
+				Message: fmt.Sprintf("%s %s is outside the skew policy under Kubernetes %s", c.Name, c.Version, d.seen.Kubernetes()),
+				Remedy:  fmt.Sprintf("write %s: kubernetes, so that it follows the API servers", c.Name)})
+		case v.external != "" && c.Observe == nil:
+			v.parked = true
+		case j.tracks(c.Name) || c.usesKubernetes:
+			v.urgent = true
+		case pending && !d.goesBack(c) && slices.ContainsFunc(short, func(o *component) bool { return d.reliesOn(c, o) }):
+			v.parked = true
+		default:
+			v.urgent = j.precedesHop(c.Stage)
+		}
+		if v.parked {
+			short = include(short, c)
+		}
+	}
+}
+
+// reliesOn reports whether c needs other itself, and not just its stage to be over.
+func (d *decision) reliesOn(c, other *component) bool {
+	return slices.Contains(c.DependsOn, other.Name) || slices.ContainsFunc(c.needs, func(n need) bool { return d.provider(c, n) == other && d.lacks(c, n) })
+}
+
+// precedesPools reports whether a stage comes before the pools.
+func precedesPools(stage format.Stage, back bool) bool { return (stage == "workloads") == back }
+
+// prerequisites are the components that must be settled before a leg starts.
+func (d *decision) prerequisites(l leg, ordered []*verdict) map[string]bool {
+	last := len(d.journey.stops) == 1
+	due := d.withCauses(ordered, func(v *verdict, c *component) bool {
+		if c == nil {
+			return !last
+		}
+		// Health is a matter of its own, which a reviewer can waive.
+		pending := v.step != nil && v.step.Moves() || len(v.blockers) > 0 || v.external != "" || v.failure != nil && !v.unwell
+		return pending && !d.replaced(c, v) && (v.urgent || last)
+	})
+	if l.subject == format.ControlPlane {
+		return due
+	}
+	return d.withCauses(ordered, func(v *verdict, c *component) bool {
+		return due[v.name] && (c == nil || precedesPools(c.Stage, l.back))
+	})
+}
+
+// withCauses names the chosen components and all that they wait for, apart from
+// the settled and the parked. One that is leaving is offered without a component.
+func (d *decision) withCauses(ordered []*verdict, chosen func(*verdict, *component) bool) map[string]bool {
+	names := map[string]bool{}
+	var add func(v *verdict)
+	add = func(v *verdict) {
+		if v == nil || names[v.name] || v.parked || v.settled() {
+			return
+		}
+		if names[v.name] = true; v.step != nil {
+			for _, subject := range v.step.After {
+				add(d.verdicts[subject.Short()])
+			}
+		}
+	}
+	for _, v := range ordered {
+		if chosen(v, d.byName[v.name]) {
+			add(v)
+		}
+	}
+	return names
+}
+
+// postpone makes the other components wait for the leg that is going ahead.
+// If it goes only at a later time, that concerns those that cannot go sooner.
+func (d *decision) postpone(subject format.Subject, first map[string]bool, at time.Time) {
+	rollout, open := d.seen.Journal.Rollouts[subject]
+	for _, c := range d.components {
+		v := d.verdicts[c.Name]
+		mergedSince := open && subject != format.ControlPlane && rollout.Behind[c.Name] != c.inputs
+		if v.step == nil || !v.step.Moves() || v.step.Action == state.Rollback || v.inHand || v.unwell || first[c.Name] || mergedSince || v.step.At.Before(at) {
+			continue
+		}
+		if v.postponed = true; !slices.Contains(v.step.After, subject) {
+			v.step.After = append(v.step.After, subject)
+		}
+	}
+}
+
+// stuck reports whether something that v waits for, or v itself, needs more than time.
+func (d *decision) stuck(v *verdict) bool {
+	halted := func(v *verdict) bool {
+		return len(v.blockers) > 0 || v.failure != nil || v.external != "" || v.step == nil && !v.excused || v.step != nil && v.step.Wait != ""
+	}
+	return halted(v) || slices.ContainsFunc(d.causes(v, queues{}), halted)
+}
