@@ -10,9 +10,9 @@ import (
 	"testing"
 )
 
-// TestRenovateRule runs the expressions of docs/editors.md. Renovate uses RE2, as Go does.
+// TestRenovateRule runs the expressions of docs/ci.md. Renovate uses RE2, as Go does.
 func TestRenovateRule(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/editors.md")
+	page, err := os.ReadFile("../../../docs/ci.md")
 	if err != nil {
 		t.Fatal(err)
 	}
