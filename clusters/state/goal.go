@@ -10,24 +10,24 @@ import (
 // A Goal is what the cluster must show before a task counts as done, whatever
 // its driver has reported.
 type Goal struct {
-	Version format.Version `json:"version,omitzero"`
-	Back    bool           `json:"back,omitempty"`
+	Version format.Version
+	Back    bool
 	// Servers asks for the control plane's servers at Version: all of them, or
 	// with Node, that node's API server, and its others ready.
-	Servers bool `json:"servers,omitempty"`
+	Servers bool
 	// Steady asks for a control plane that has stayed healthy for a while.
 	// [Goal.Unmet] checks one moment of that.
-	Steady bool `json:"steady,omitempty"`
+	Steady bool
 	// Nodes must number at least Size, and be Ready, with their kubelets at
 	// Version if Kubelets is set. Node narrows the last two to one node.
-	Nodes    format.Selection `json:"nodes,omitzero"`
-	Node     string           `json:"node,omitempty"`
-	Kubelets bool             `json:"kubelets,omitempty"`
-	Size     int              `json:"size,omitempty"`
+	Nodes    format.Selection
+	Node     string
+	Kubelets bool
+	Size     int
 	// Arrived is how many of Nodes have to be Ready at Version once Node is gone.
-	Arrived int `json:"arrived,omitempty"`
+	Arrived int
 	// Component, if set, is instead an observed component that must be healthy at Version.
-	Component *format.Component `json:"component,omitempty"`
+	Component *format.Component
 }
 
 // IsZero reports whether there is nothing to wait for.

@@ -20,7 +20,7 @@ type Inventory struct {
 	Commit  string          `json:"commit,omitempty"`
 	Entries []Entry         `json:"entries,omitempty"`
 	// Drawn has the values that its charts made at random, which are made only once.
-	Drawn map[string]string `json:"drawn,omitempty"`
+	Drawn map[string]string `json:"randomValues,omitempty"`
 	// Replaced and NoEffect let a warning outlive the step that brought it.
 	Replaced []Replacement `json:"replaced,omitempty"`
 	NoEffect Bump          `json:"noEffect,omitzero"`
@@ -98,17 +98,17 @@ type Entry struct {
 	// an apply that dies halfway is never taken for a finished one.
 	Digest string `json:"digest,omitempty"`
 	// Revealed is the digest of what was sent, if the manifest has stand-ins.
-	Revealed    string `json:"revealed,omitempty"`
+	Revealed    string `json:"sentDigest,omitempty"`
 	UID         string `json:"uid,omitempty"`
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Owner       string `json:"owner,omitempty"`
 	// Replicas means that the manifest sets the count of replicas.
-	Replicas bool `json:"replicas,omitempty"`
+	Replicas bool `json:"setsReplicas,omitempty"`
 	Once     bool `json:"once,omitempty"`
 	// Fleeting marks a Job that need not exist: a hook, or one that deletes itself when it has finished.
-	Fleeting bool `json:"fleeting,omitempty"`
+	Fleeting bool `json:"mayBeAbsent,omitempty"`
 	// Fresh marks an object created since the component was last healthy.
-	Fresh bool `json:"fresh,omitempty"`
+	Fresh bool `json:"createdSinceHealthy,omitempty"`
 }
 
 // Drifted reports whether the live object, if it exists, has been changed since.

@@ -23,14 +23,14 @@ type Journal struct {
 	// Blocked holds the blockers that have had their event.
 	Blocked  map[format.Subject][]format.Finding `json:"blocked,omitempty"`
 	Rollouts map[format.Subject]Rollout          `json:"rollouts,omitempty"`
-	Journey  Journey                             `json:"journey,omitzero"`
+	Journey  Journey                             `json:"progress,omitzero"`
 	// Hopped is when the control plane last arrived at a version.
-	Hopped time.Time `json:"hopped,omitzero"`
+	Hopped time.Time `json:"lastHopFinished,omitzero"`
 	// Driven is the version that each pool was last given, which is all that tells of an empty one.
 	Driven map[string]format.Version `json:"driven,omitempty"`
 	// Pause stands from "upkeep pause" to "upkeep resume".
 	Pause   *format.Pause              `json:"pause,omitempty"`
-	Sighted map[format.Subject]Sighted `json:"sighted,omitempty"`
+	Sighted map[format.Subject]Sighted `json:"lastSeen,omitempty"`
 	Stored  Stored                     `json:"-"`
 }
 
@@ -59,7 +59,7 @@ type InHand struct {
 	Run  Run  `json:"run,omitzero"`
 	// By is the reconciler that works on it.
 	By       string         `json:"by"`
-	Request  format.Request `json:"request"`
+	Request  format.Request `json:"request,omitzero"`
 	Started  time.Time      `json:"started"`
 	Deadline time.Time      `json:"deadline"`
 	// Announced means that it needs no Started event, or has had it.
@@ -75,7 +75,7 @@ type Failure struct {
 	Inputs string `json:"inputs"`
 	// Culprit is the object at fault. With the reason it tells a repeated
 	// failure from a new one, since a server's words may vary.
-	Culprit  Ref           `json:"culprit,omitzero"`
+	Culprit  Ref           `json:"object,omitzero"`
 	Rollback RollbackState `json:"rollback,omitempty"`
 }
 

@@ -22,5 +22,5 @@ type Sighted struct {
 	// Gone and Along are for the last event of its open rollout: those of Old
 	// that have left, and the pools' nodes that its provider has moved too.
 	Gone  []string `json:"gone,omitempty"`
-	Along []string `json:"along,omitempty"`
+	Along []string `json:"movedAlong,omitempty"`
 }

@@ -38,20 +38,20 @@ const (
 
 // Work is a task with all that it takes, without Git.
 type Work struct {
-	Task Task `json:"task"`
+	Task Task
 	// ID is 16 hex digits that name this attempt at this task. Its Job and its
 	// command are found by it.
-	ID string `json:"id"`
+	ID string
 	// Of is the rollout's subject, which also names the field manager of Run's objects.
-	Of      format.Subject `json:"of"`
-	Node    string         `json:"node,omitempty"`
-	Phase   Phase          `json:"phase,omitempty"`
-	Run     Run            `json:"run,omitzero"`
-	Goal    Goal           `json:"goal,omitzero"`
-	Drain   format.Drain   `json:"drain,omitzero"`
-	Evicted []Workload     `json:"evicted,omitempty"`
+	Of      format.Subject
+	Node    string
+	Phase   Phase
+	Run     Run
+	Goal    Goal
+	Drain   format.Drain
+	Evicted []Workload
 	// Timeout is for messages; the step's deadline is what counts.
-	Timeout time.Duration `json:"timeout"`
+	Timeout time.Duration
 }
 
 // A Phase says which part of a node a driver is to move.
@@ -90,7 +90,7 @@ type KubeadmRun struct {
 	// OnControlPlane means that the node has had its control-plane phase.
 	OnControlPlane bool `json:"onControlPlane,omitempty"`
 	// Leave has "coredns" and "kube-proxy" where they are components.
-	Leave []string `json:"leave,omitempty"`
+	Leave []string `json:"skipAddons,omitempty"`
 }
 
 // A Workload is the controller of evicted pods, and how many it had ready.
@@ -111,7 +111,7 @@ type Rollout struct {
 	Commit string            `json:"commit"`
 	Inputs string            `json:"inputs"`
 	// Recipe is a digest of what its driver runs, and of nothing else.
-	Recipe string `json:"recipe"`
+	Recipe string `json:"driverDigest"`
 	// Kubernetes and FormerVars are as they were when it began.
 	Kubernetes format.Version      `json:"kubernetes,omitzero"`
 	FormerVars map[string]string   `json:"formerVars,omitempty"`
@@ -128,10 +128,10 @@ type Rollout struct {
 	// Done has the tasks that concern no single node and have succeeded.
 	Done []Task `json:"done,omitempty"`
 	// Asked is what its driver applied, and Deadline is when that has to have worked.
-	Asked    Run       `json:"asked,omitzero"`
+	Asked    Run       `json:"applied,omitzero"`
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Lost means that a command's exit was never recorded once already.
-	Lost bool `json:"lost,omitempty"`
+	Lost bool `json:"exitLost,omitempty"`
 	// Size is the pool's size before it grew.
 	Size int `json:"size,omitempty"`
 	// Grown means that it has been asked to grow, and so has to shrink.
@@ -139,11 +139,11 @@ type Rollout struct {
 	// Nodes are the nodes in hand.
 	Nodes map[string]NodeProgress `json:"nodes,omitempty"`
 	// Served have had their control-plane phase, and Moved their kubelet phase.
-	Served []string `json:"served,omitempty"`
-	Moved  []string `json:"moved,omitempty"`
+	Served []string `json:"apiServersMoved,omitempty"`
+	Moved  []string `json:"kubeletsMoved,omitempty"`
 	// Behind has the inputs of the components that were waiting for it when it
 	// began. A change merged since then does not wait.
-	Behind map[string]string `json:"behind,omitempty"`
+	Behind map[string]string `json:"componentsWaiting,omitempty"`
 }
 
 // NodeProgress is how far a node in hand has come.
@@ -156,13 +156,13 @@ type NodeProgress struct {
 	Started  time.Time      `json:"started"`
 	Deadline time.Time      `json:"deadline,omitzero"`
 	// Arrived is [Goal.Arrived], for telling when a replacement has come.
-	Arrived int `json:"arrived"`
+	Arrived int `json:"nodesArrived"`
 	// Attempt, Failed and Lost are as for a rollout.
 	Attempt int  `json:"attempt"`
 	Failed  bool `json:"failed,omitempty"`
-	Lost    bool `json:"lost,omitempty"`
+	Lost    bool `json:"exitLost,omitempty"`
 	// Revived means that it has failed, and is to be driven again once that may start.
-	Revived bool `json:"revived,omitempty"`
+	Revived bool `json:"retryDue,omitempty"`
 }
 
 // A Journey counts the steps done towards a version of Kubernetes.
