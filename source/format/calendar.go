@@ -112,14 +112,6 @@ func WaveOf(waves []Wave, name string) (Wave, int) {
 	return Wave{}, len(waves)
 }
 
-// When writes a time for a sentence, in the zone that it has.
-func When(t time.Time) string {
-	if t.Second() != 0 {
-		return t.Format("Mon 2006-01-02 15:04:05 MST")
-	}
-	return t.Format("Mon 2006-01-02 15:04 MST")
-}
-
 // Sooner returns the earlier of two times, of which a zero one is never.
 func Sooner(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {

@@ -10,11 +10,11 @@ import (
 
 // A HealthRule judges the objects of one kind with CEL expressions.
 type HealthRule struct {
-	APIVersion string `yaml:"apiVersion" doc:"The API version of the objects to judge."`
-	Kind       string `yaml:"kind" doc:"The kind of the objects to judge."`
-	Current    string `yaml:"current" doc:"A CEL expression that is true of a healthy object."`
-	InProgress string `yaml:"inProgress" doc:"A CEL expression that is true while the object is on its way."`
-	Failed     string `yaml:"failed" doc:"A CEL expression that is true once the object has failed."`
+	APIVersion string `yaml:"apiVersion" json:"apiVersion,omitempty" doc:"The API version of the objects to judge."`
+	Kind       string `yaml:"kind" json:"kind,omitempty" doc:"The kind of the objects to judge."`
+	Current    string `yaml:"current" json:"current,omitempty" doc:"A CEL expression that is true of a healthy object."`
+	InProgress string `yaml:"inProgress" json:"inProgress,omitempty" doc:"A CEL expression that is true while the object is on its way."`
+	Failed     string `yaml:"failed" json:"failed,omitempty" doc:"A CEL expression that is true once the object has failed."`
 }
 
 // mostCost is what Kubernetes allows one of its own expressions.

@@ -1,11 +1,5 @@
 package format
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-)
-
 // Kubernetes is what a cluster's control plane and nodes should run.
 type Kubernetes struct {
 	// Version is the target, with any channel looked up. Without a patch it
@@ -22,8 +16,8 @@ type Kubernetes struct {
 
 // A Release is a version to stop at. Without a patch, the provider picks one.
 type Release struct {
-	Version Version           `yaml:"version,short" doc:"A version of Kubernetes, or a minor, whose patch the provider picks."`
-	Vars    map[string]string `yaml:"vars" doc:"Variables for the drivers at this stop."`
+	Version Version           `yaml:"version,short" json:"version,omitzero" doc:"A version of Kubernetes, or a minor, whose patch the provider picks."`
+	Vars    map[string]string `yaml:"vars" json:"vars,omitempty" doc:"Variables for the drivers at this stop."`
 }
 
 // A Distribution decides the skew rule, and how versions are numbered.
@@ -38,21 +32,6 @@ const (
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (d *Distribution) UnmarshalText(text []byte) error {
 	return oneOf(d, text, "distribution", Upstream, OpenShift)
-}
-
-func oneOf[T ~string](target *T, text []byte, what string, choices ...T) error {
-	if !slices.Contains(choices, T(text)) {
-		names := make([]string, len(choices))
-		for i, choice := range choices {
-			names[i] = string(choice)
-		}
-		if nearest, ok := Nearest(string(text), names); ok {
-			return fmt.Errorf("%q is not a %s; did you mean %q?", text, what, nearest)
-		}
-		return fmt.Errorf("%q is not a %s; use one of %s", text, what, strings.Join(names, ", "))
-	}
-	*target = T(text)
-	return nil
 }
 
 // Minor is the Kubernetes minor that v stands for, whether v is a version of
@@ -72,12 +51,6 @@ func (v Version) Minor() int {
 	return -1
 }
 
-// Numbers returns v's major and minor as written.
-func (v Version) Numbers() (major, minor int) { return v.numbers[0], v.numbers[1] }
-
-// HasPatch reports whether v has a third number.
-func (v Version) HasPatch() bool { return v.given == 3 }
-
 // Reaches reports whether a part of Kubernetes that runs v has arrived at
 // target: at it or beyond, or when going back, at it or before. A kubelet and
 // an OpenShift version can be compared by their minors only.
@@ -91,12 +64,4 @@ func (v Version) Reaches(target Version, back bool) bool {
 		return !target.Less(v)
 	}
 	return v.Meets(target)
-}
-
-// ImageVersion is the tag of an image reference, if it has one.
-func ImageVersion(image string) Version {
-	image, _, _ = strings.Cut(image, "@")
-	_, tag, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
-	version, _ := ParseVersion(tag)
-	return version
 }

@@ -11,7 +11,8 @@ import (
 const Unassigned = "unassigned"
 
 // A Pool is a set of nodes and the way to change their version. The control
-// plane is described by one too, without a name.
+// plane is described by one too, without a name. A journal keeps its JSON for as
+// long as a rollout is open.
 type Pool struct {
 	Name string `json:"name,omitempty"`
 	// Nodes are those that match the pool's selector and no earlier one.
@@ -20,7 +21,7 @@ type Pool struct {
 	// Action is what the driver runs or applies.
 	Action  Action        `json:"action,omitzero"`
 	Kubeadm Kubeadm       `json:"kubeadm,omitzero"`
-	Timeout time.Duration `json:"timeout"`
+	Timeout time.Duration `json:"timeoutNanoseconds"`
 	Drain   Drain         `json:"drain,omitzero"`
 
 	// OverdueAfter is how long an external one may lag before it is warned of.
@@ -55,65 +56,9 @@ type Selection struct {
 	Except []string `json:"except,omitempty"`
 }
 
-// A Driver is a way of changing the version of a control plane or a pool.
-type Driver string
-
-// The drivers.
-const (
-	External          Driver = "external"
-	ManifestsDriver   Driver = "manifests"
-	CommandDriver     Driver = "command"
-	NodeCommandDriver Driver = "node-command"
-	NodeJobDriver     Driver = "node-job"
-	KubeadmDriver     Driver = "kubeadm"
-)
-
-// ByNode reports whether upkeep itself takes the nodes in turn and drains them.
-func (d Driver) ByNode() bool {
-	return d == NodeCommandDriver || d == NodeJobDriver || d == KubeadmDriver
-}
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (d *Driver) UnmarshalText(text []byte) error {
-	return oneOf(d, text, "driver", External, ManifestsDriver, CommandDriver, NodeCommandDriver, NodeJobDriver, KubeadmDriver)
-}
-
-// An Action is a command or a folder of manifests. All of it may hold placeholders.
-type Action struct {
-	Command []string          `yaml:"command" json:"command,omitempty" doc:"A list of arguments, which --allow-command must allow. No shell reads it."`
-	Dir     string            `yaml:"dir" json:"dir,omitempty" doc:"Where the command runs, in a checkout of the commit."`
-	Env     map[string]string `yaml:"env" json:"env,omitempty" doc:"Environment variables for the command."`
-	Path    string            `yaml:"path" json:"path,omitempty" doc:"The folder of the manifests, or of the Job."`
-	Context string            `yaml:"context" json:"context,omitempty" doc:"The kubeconfig context that path is applied to. Default: the cluster's own."`
-}
-
-// Kubeadm is the settings of the kubeadm driver. Its texts may hold placeholders.
-type Kubeadm struct {
-	Image   string   `yaml:"image" json:"image,omitempty" doc:"Runs the driver's script, and needs sh and nsenter. Default: busybox."`
-	Install Install  `yaml:"install" json:"install,omitempty" doc:"How the binaries get onto a node. Default: apt."`
-	Payload string   `yaml:"payload" json:"payload,omitempty" doc:"For install: image, the image's folder that holds the binaries. Default: /payload."`
-	BinDir  string   `yaml:"binDir" json:"binDir,omitempty" doc:"For install: image, where the binaries go on the node. Default: /usr/bin."`
-	Flags   []string `yaml:"flags" json:"flags,omitempty" doc:"Added to kubeadm upgrade apply, and to upgrade node where it has them."`
-}
-
-// Install says how Kubernetes' binaries get onto a node.
-type Install string
-
-// The ways of installing.
-const (
-	InstallApt   Install = "apt"
-	InstallDnf   Install = "dnf"
-	InstallImage Install = "image"
-)
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (i *Install) UnmarshalText(text []byte) error {
-	return oneOf(i, text, "way of installing", InstallApt, InstallDnf, InstallImage)
-}
-
 // Drain says how a node is emptied.
 type Drain struct {
-	Timeout       time.Duration `yaml:"timeout" json:"timeout" doc:"How long a node's pods have to leave. Default: 15m."`
+	Timeout       time.Duration `yaml:"timeout" json:"timeoutNanoseconds" doc:"How long a node's pods have to leave. Default: 15m."`
 	EmptyDir      PodPolicy     `yaml:"emptyDir" json:"emptyDir" doc:"What to do about a pod with an emptyDir volume. Default: delete."`
 	UnmanagedPods PodPolicy     `yaml:"unmanagedPods" json:"unmanagedPods" doc:"What to do about a pod with no controller. Default: block."`
 }

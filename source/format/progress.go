@@ -62,20 +62,3 @@ const (
 	// GitAnswered comes after each fetch and push, however it went.
 	GitAnswered
 )
-
-// Sentence is the headline with what was found, on one line.
-func (e Event) Sentence() string {
-	text := e.Headline()
-	for _, f := range e.Findings {
-		text += ": " + f.Message
-	}
-	if e.Why != "" {
-		text += ": " + e.Why
-	}
-	return OneLine(text)
-}
-
-// Troubling reports whether the outcome is one that a person should look into.
-func (o Outcome) Troubling() bool {
-	return o.Result == Failed || o.Result == Blocked || o.Result == RolledBack
-}

@@ -75,30 +75,3 @@ func (r Range) Place(v Version) int {
 	}
 	return 0
 }
-
-// Support says which Kubernetes one version of a component runs on.
-type Support struct {
-	Kubernetes Range `yaml:"kubernetes" doc:"A range such as '>=1.29 <=1.32'. A bound without a patch covers its whole minor."`
-}
-
-// Supported returns the Kubernetes versions that version v of the component
-// runs on. An unlisted patch has the range of the nearest listed one in its
-// minor, an older one by preference.
-func (s Settings) Supported(v Version) (Range, bool) {
-	var found Version
-	listed := make([]Version, 0, len(s.Versions))
-	for version := range s.Versions {
-		listed = append(listed, version)
-	}
-	for _, l := range SortVersions(listed) {
-		sameMinor := l.given > 0 && v.given > 0 && [2]int(l.numbers[:2]) == [2]int(v.numbers[:2])
-		if l == v {
-			found = l
-			break
-		}
-		if sameMinor && (found.IsZero() || v.Meets(l)) {
-			found = l
-		}
-	}
-	return s.Versions[found].Kubernetes, !found.IsZero()
-}

@@ -87,13 +87,6 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-// MovesAlone reports whether upkeep moves a pool apart from any change of
-// kubernetes, so that it has a soak of its own.
-func (c Cluster) MovesAlone(pool Pool) bool {
-	external := c.Kubernetes.Version.IsZero() && !c.Kubernetes.FollowsKubelets
-	return pool.Driver != External && !pool.Paused && (external || !pool.Version.IsZero())
-}
-
 // Withdrawn is the version that Git has gone back from, once the desired one has
 // changed from before to now. It is forgotten when Git asks for as much again.
 func Withdrawn(was, before, now Version) Version {
@@ -103,6 +96,16 @@ func Withdrawn(was, before, now Version) Version {
 		}
 	}
 	return Version{}
+}
+
+// Next is the next step that has not started, and why it has not.
+type Next struct {
+	Subject Subject `yaml:"subject" json:"subject"`
+	// At is when the wait ends, if that is known.
+	At     time.Time `yaml:"at,omitempty" json:"at,omitzero"`
+	Reason Reason    `yaml:"reason,omitempty" json:"reason,omitempty"`
+	// Cluster is the one that it waits for, among the waves.
+	Cluster string `yaml:"cluster,omitempty" json:"cluster,omitempty"`
 }
 
 // A Pause is what "upkeep pause" has asked for.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
@@ -57,3 +58,27 @@ func Nearest(typed string, known []string) (string, bool) {
 }
 
 func letters(text string) []rune { return slices.Sorted(slices.Values([]rune(text))) }
+
+// When writes a time for a sentence, in the zone that it has.
+func When(t time.Time) string {
+	if t.Second() != 0 {
+		return t.Format("Mon 2006-01-02 15:04:05 MST")
+	}
+	return t.Format("Mon 2006-01-02 15:04 MST")
+}
+
+// oneOf reads one of a fixed set of words.
+func oneOf[T ~string](target *T, text []byte, what string, choices ...T) error {
+	if !slices.Contains(choices, T(text)) {
+		names := make([]string, len(choices))
+		for i, choice := range choices {
+			names[i] = string(choice)
+		}
+		if nearest, ok := Nearest(string(text), names); ok {
+			return fmt.Errorf("%q is not a %s; did you mean %q?", text, what, nearest)
+		}
+		return fmt.Errorf("%q is not a %s; use one of %s", text, what, strings.Join(names, ", "))
+	}
+	*target = T(text)
+	return nil
+}

@@ -1,8 +1,3 @@
-// Package format holds upkeep's plain data: versions, what a repository asks
-// for, and the statuses, findings and events that upkeep writes back.
-//
-// Start at [Cluster] for what goes in and [Status] for what comes out. Nothing
-// here does I/O, and every other package may import it.
 package format
 
 import (
@@ -62,10 +57,24 @@ func ParseVersion(text string) (Version, error) {
 	return v, nil
 }
 
+// ImageVersion is the tag of an image reference, if it has one.
+func ImageVersion(image string) Version {
+	image, _, _ = strings.Cut(image, "@")
+	_, tag, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
+	version, _ := ParseVersion(tag)
+	return version
+}
+
 func (v Version) String() string { return v.text }
 
 // IsZero reports whether there is no version.
 func (v Version) IsZero() bool { return v.text == "" }
+
+// Numbers returns v's major and minor as written.
+func (v Version) Numbers() (major, minor int) { return v.numbers[0], v.numbers[1] }
+
+// HasPatch reports whether v has a third number.
+func (v Version) HasPatch() bool { return v.given == 3 }
 
 // Release is v without its suffix: 1.33.1 for 1.33.1-gke.27.
 func (v Version) Release() Version {
