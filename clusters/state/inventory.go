@@ -31,9 +31,6 @@ type Inventory struct {
 	Stored  Stored   `json:"-"`
 }
 
-// PrePullLabel is on the pods and Secrets that a pre-pull makes. Its value is a [Pulling]'s ID.
-const PrePullLabel = "upkeep.sh/pre-pull"
-
 // Pulling says where to find all that a pre-pull has made.
 type Pulling struct {
 	// ID is random, so that nobody else's object has it.

@@ -10,13 +10,8 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-const (
-	// SkipAnnotation, on a Node, says why upkeep is to leave it alone.
-	SkipAnnotation = "upkeep.sh/skip"
-	// CordonAnnotation marks a cordon as upkeep's. It comes and goes in the same
-	// patch as the cordon, and is never put on a node that is cordoned already.
-	CordonAnnotation = "upkeep.sh/cordoned"
-)
+// SkipAnnotation, on a Node, says why upkeep is to leave it alone.
+const SkipAnnotation = "upkeep.sh/skip"
 
 // A Node is a machine of the cluster.
 type Node struct {
@@ -24,7 +19,7 @@ type Node struct {
 	Labels  map[string]string
 	Kubelet format.Version
 	Ready   bool
-	// Cordoned is anyone's cordon; Ours means that the node has CordonAnnotation.
+	// Cordoned is anyone's cordon; Ours means that upkeep has marked it as its own.
 	Cordoned, Ours bool
 	// Skip is the value of SkipAnnotation; "annotated" if that is there but empty.
 	Skip        string

@@ -74,12 +74,6 @@ type Manifest struct {
 // Once reports whether the object is to be created and then left alone.
 func (m Manifest) Once() bool { return m.Body.GetAnnotations()["upkeep.sh/apply"] == "once" }
 
-// SetsReplicas reports whether the manifest gives a count of replicas.
-func (m Manifest) SetsReplicas() bool {
-	replicas, _, _ := unstructured.NestedFieldNoCopy(m.Body.Object, "spec", "replicas")
-	return replicas != nil
-}
-
 // PodSpec returns the manifest's pod spec, if it has one that fits the schema.
 func (m Manifest) PodSpec() (corev1.PodSpec, bool) {
 	for _, path := range podSpecs {
@@ -124,14 +118,11 @@ type Object struct {
 	Terminating bool
 	Health      Health
 	Images      []string
-	// Run is the value of [RunAnnotation].
+	// Run says for which change a hook's Job was made.
 	Run string
 	// Defines is the kind that a CRD defines.
 	Defines schema.GroupKind
 }
-
-// RunAnnotation says for which change a hook's Job was made.
-const RunAnnotation = "upkeep.sh/hook-run"
 
 // OwnerOf names the other deployment tool whose marks an object carries.
 // Labels that "helm template" writes into plain manifests are no such mark.

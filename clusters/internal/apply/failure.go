@@ -12,6 +12,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/health"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
+	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 	"github.com/upkeep-sh/upkeep/clusters/internal/prepull"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -110,7 +111,7 @@ func (r *run) explain(ref state.Ref, err error) (message, remedy string) {
 	case errors.As(err, &unpulled):
 		return fmt.Sprintf("%s was not applied: %s", ref, r.quote(ref, unpulled)), unpulled.Remedy
 	case errors.Is(err, prepull.ErrLeft):
-		return r.quote(ref, err), "let upkeep delete the pods and Secrets labelled " + state.PrePullLabel
+		return r.quote(ref, err), "let upkeep delete the pods and Secrets labelled " + observe.PrePullLabel
 	case ref == state.Ref{} && kube.Answered(err):
 		return "the inventory cannot be written: " + r.quote(ref, err), "let upkeep write Secrets in " + state.Namespace
 	case kube.Passing(err) && !kube.Answered(err):

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 )
 
@@ -86,7 +87,7 @@ func (r *run) due(m state.Manifest, occasion string) state.Manifest {
 	run := occasion + " " + r.To.Source + " " + r.To.Version.String()
 	m.Body = m.Body.DeepCopy()
 	annotations := m.Body.GetAnnotations()
-	annotations[state.RunAnnotation] = run
+	annotations[observe.RunAnnotation] = run
 	m.Body.SetAnnotations(annotations)
 	switch live, exists := r.Live[m.Ref]; {
 	case exists && live.Run != run:

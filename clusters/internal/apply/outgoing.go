@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
+	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 )
 
@@ -79,5 +80,5 @@ func encodeStringData(secret *unstructured.Unstructured) error {
 }
 
 func setsReplicas(body *unstructured.Unstructured) bool {
-	return state.Manifest{Body: body}.SetsReplicas()
+	return observe.SetsReplicas(state.Manifest{Body: body})
 }

@@ -170,7 +170,7 @@ func (r *run) put(ctx context.Context, m state.Manifest) error {
 	r.result.Gone = slices.DeleteFunc(r.result.Gone, func(ref state.Ref) bool { return ref == m.Ref })
 	r.entries[m.Ref] = state.Entry{
 		Ref: m.Ref, Digest: m.Digest, Revealed: r.revealed[m.Ref], UID: object.UID, Fingerprint: object.Fingerprint, Owner: object.Owner,
-		Replicas: m.SetsReplicas() && (object.OwnsReplicas || live.Autoscaled), Fresh: r.entries[m.Ref].Fresh,
+		Replicas: observe.SetsReplicas(m) && (object.OwnsReplicas || live.Autoscaled), Fresh: r.entries[m.Ref].Fresh,
 		Once: m.Once() || isHookJob(m), Fleeting: health.Fleeting(after) || isHookJob(m),
 	}
 	if !object.Health.OK() {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
-	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 )
 
 // cordon leaves a node that is cordoned already as it is, whoever did it.
@@ -23,7 +23,7 @@ func cordon(ctx context.Context, client *kube.Client, name string) error {
 // Uncordon lifts a node's cordon if it is upkeep's. A node that has gone has none.
 func Uncordon(ctx context.Context, client *kube.Client, name string) error {
 	return setCordon(ctx, client, name, nil, func(node *corev1.Node) bool {
-		return metav1.HasAnnotation(node.ObjectMeta, state.CordonAnnotation)
+		return metav1.HasAnnotation(node.ObjectMeta, observe.CordonAnnotation)
 	})
 }
 
@@ -36,7 +36,7 @@ func setCordon(ctx context.Context, client *kube.Client, name string, mark *stri
 			return err
 		}
 		patch, err := json.Marshal(map[string]any{
-			"metadata": map[string]any{"resourceVersion": node.ResourceVersion, "annotations": map[string]*string{state.CordonAnnotation: mark}},
+			"metadata": map[string]any{"resourceVersion": node.ResourceVersion, "annotations": map[string]*string{observe.CordonAnnotation: mark}},
 			"spec":     map[string]bool{"unschedulable": mark != nil},
 		})
 		if err == nil {

@@ -73,26 +73,16 @@ func (d Drain) request(ctx context.Context, pod *corev1.Pod) error {
 	return err
 }
 
+// remaining drops the evictions whose pods have gone, and gives the others their pods as they are now.
 func (d Drain) remaining(ctx context.Context, evictions []*eviction) ([]*eviction, error) {
-	var (
-		gone bool
-		list *corev1.PodList
-	)
-	err := kube.Persist(ctx, d.Deadline, func(ctx context.Context) (err error) {
-		if gone, err = d.nodeGone(ctx); !gone && err == nil {
-			list, err = d.Client.Core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + d.Node})
-		}
-		return err
-	})
-	if gone {
-		return nil, errNodeGone
-	} else if err != nil {
+	pods, err := d.pods(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(evictions, func(e *eviction) bool {
-		i := slices.IndexFunc(list.Items, func(pod corev1.Pod) bool { return pod.UID == e.pod.UID })
+		i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.UID == e.pod.UID })
 		if i >= 0 {
-			e.pod = &list.Items[i]
+			e.pod = &pods[i]
 		}
 		return i < 0
 	}), nil

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// beat is the time between two looks at what cannot be watched.
-	beat = time.Second
+	// pollInterval is the time between two looks at what cannot be watched.
+	pollInterval = time.Second
 	// lookTimeout makes a control plane that hangs count as one that is away.
 	lookTimeout = 15 * time.Second
 	// grace is how long the cluster has to show that a driver which seemed to fail has worked.
@@ -60,7 +60,7 @@ func (t *task) await(ctx context.Context, w wait) (string, error) {
 		late := time.Now().After(w.until)
 		pause := time.Until(w.until)
 		if late || w.also != nil || w.goal.Servers || w.goal.Steady || w.goal.Component != nil {
-			pause = beat
+			pause = pollInterval
 		}
 		seen, known := nodes.current()
 		if known || late {
@@ -88,7 +88,7 @@ func (t *task) await(ctx context.Context, w wait) (string, error) {
 		}
 
 		changed := nodes.changed
-		if known && pause == beat {
+		if known && pause == pollInterval {
 			changed = nil // Busy nodes must not make the polling any faster.
 		}
 		select {

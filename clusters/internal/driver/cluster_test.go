@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
+	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/fixtures"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -168,7 +169,7 @@ func (c cluster) fails(f *state.Failure, reason format.Reason, words string) {
 
 func (c cluster) wantCordon(name string, cordoned, ours bool) {
 	c.Helper()
-	if node := c.node(name); node.Spec.Unschedulable != cordoned || metav1.HasAnnotation(node.ObjectMeta, state.CordonAnnotation) != ours {
+	if node := c.node(name); node.Spec.Unschedulable != cordoned || metav1.HasAnnotation(node.ObjectMeta, observe.CordonAnnotation) != ours {
 		c.Fatalf("%s: unschedulable %t, annotations %v; want cordoned %t, upkeep's %t", name, node.Spec.Unschedulable, node.Annotations, cordoned, ours)
 	}
 }

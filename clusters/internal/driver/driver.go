@@ -10,15 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/upkeep-sh/upkeep/clusters/internal/drain"
 	"github.com/upkeep-sh/upkeep/clusters/internal/driver/internal/kubeadm"
-	"github.com/upkeep-sh/upkeep/clusters/internal/health"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
-	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -86,90 +80,6 @@ func (t *task) run(ctx context.Context) error {
 		return err
 	}
 	return t.job(ctx, target, job)
-}
-
-func (t *task) drain(ctx context.Context) error {
-	// Without its controllers, a cluster neither replaces an evicted pod nor stops sending it traffic.
-	unmet, err := t.poll(ctx, func(ctx context.Context) (string, error) {
-		control, _, err := observe.Control(ctx, t.client)
-		return control.Problem, err
-	})
-	if err != nil {
-		return err
-	}
-	if unmet != "" {
-		return format.Finding{Message: t.Node + " was not drained, because the control plane is unwell: " + unmet, Remedy: "restore the control plane's health"}
-	}
-	return drain.Drain{
-		Client: t.client, Node: t.Node, Policy: t.Work.Drain, Deadline: t.step.Deadline,
-		Report: t.report, Self: drain.Self(), Resumed: t.step.Resumed, Replaceable: t.step.Replaceable,
-	}.Do(ctx)
-}
-
-func (t *task) uncordon(ctx context.Context) error {
-	t.report("uncordoning " + t.Node)
-	// A node that has arrived at the last moment is not to stay out for one lost request.
-	deadline := time.Now().Add(max(time.Until(t.step.Deadline), grace))
-	return kube.Persist(ctx, deadline, func(ctx context.Context) error { return drain.Uncordon(ctx, t.client, t.Node) })
-}
-
-func (t *task) arrive(ctx context.Context) error {
-	settled, err := t.settling()
-	if err != nil {
-		return err
-	}
-	unmet, err := t.await(ctx, wait{goal: t.Goal, until: t.step.Deadline, also: settled})
-	switch {
-	case err != nil:
-		return err
-	case unmet != "" && t.Task == state.Fill:
-		return format.Finding{
-			Message: fmt.Sprintf("the resize reported success, but after %s the pool has not grown: %s", t.timeout(), unmet),
-			Remedy:  "check the provider's quota and events, and that new nodes match the pool's selector",
-		}
-	case unmet != "" && settled != nil:
-		return format.Finding{
-			Message: fmt.Sprintf("the driver's manifests were applied, but after %s the cluster has not followed: %s", t.timeout(), unmet),
-			Remedy:  "read the status and events of " + refOf(t.Run.Objects[0]).String() + ", and check that its controller runs; if it only needs longer, raise the driver's timeout",
-		}
-	case unmet != "":
-		return format.Finding{
-			Message: fmt.Sprintf("the driver reported success, but after %s the cluster does not show it: %s", t.timeout(), unmet),
-			Remedy:  "check that the driver changes what is named here, and that it is running; if it only needs longer, raise its timeout",
-		}
-	case t.Node == "":
-		return nil
-	}
-	if err := t.uncordon(ctx); err != nil {
-		return err
-	}
-	return t.awaitEvicted(ctx)
-}
-
-// awaitEvicted waits for the evicted workloads to be as ready as they were.
-func (t *task) awaitEvicted(ctx context.Context) error {
-	for _, workload := range t.Evicted {
-		var live *unstructured.Unstructured
-		unmet, err := t.poll(ctx, func(ctx context.Context) (unmet string, err error) {
-			unmet, live, err = drain.Shortfall(ctx, t.client, workload)
-			return unmet, err
-		})
-		if err != nil {
-			return err
-		}
-		if unmet == "" {
-			continue
-		}
-		f := format.Finding{
-			Reason: format.DrainFailed, Message: fmt.Sprintf("%s is back, but its evicted pods are not: %s", t.Node, unmet),
-			Remedy: fmt.Sprintf("read kubectl -n %s describe %s %s", workload.Namespace, workload.Kind, workload.Name),
-		}
-		if cause, remedy, found := health.Diagnose(ctx, t.client, live); found {
-			f.Message, f.Remedy = f.Message+"; "+cause, remedy
-		}
-		return f
-	}
-	return nil
 }
 
 // failure turns an error into what the journal and Git will hold.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,70 +13,70 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/utils/ptr"
 
-	"github.com/upkeep-sh/upkeep/clusters/internal/driver/internal/output"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// pullPatience covers the kubelet's first three tries at an image.
-const pullPatience = 45 * time.Second
-
-// A jobRun is what has been seen of a task's Job.
-type jobRun struct {
-	state.Ref
-	client *kube.Client
-	// selector finds its pods, and pod is the newest.
-	selector string
-	pod      *corev1.Pod
-	// image has been refused ever since refused.
-	image   string
-	refused time.Time
-	// failed says how it has failed.
-	failed string
-}
-
 // job creates the task's Job, unless it exists, and waits for its end.
 func (t *task) job(ctx context.Context, target *kube.Client, manifest *unstructured.Unstructured) error {
 	j := &jobRun{Ref: refOf(t.fitted(manifest)), client: target}
-	err := kube.Persist(ctx, t.step.Deadline, func(ctx context.Context) error {
-		jobs := target.Dynamic.Resource(batchv1.SchemeGroupVersion.WithResource("jobs")).Namespace(j.Namespace)
-		// Asked first, because a quota or a policy would refuse before saying that it exists.
-		_, err := jobs.Get(ctx, j.Name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			if time.Until(t.step.Deadline) < time.Second {
-				j.failed = "was not started in time"
-				return nil
-			}
-			_, err = jobs.Create(ctx, t.fitted(manifest), metav1.CreateOptions{FieldManager: manager(t.Of), FieldValidation: metav1.FieldValidationStrict})
-		}
-		return err
-	})
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+	if err := t.createJob(ctx, j, manifest); err != nil {
 		return t.refusal(j.Ref, err)
 	}
-
 	watching, stop := context.WithCancel(ctx)
 	unmet, err := t.repeat(watching, j.look, j.pauses(watching, t.step.Deadline))
 	stop()
-	if err != nil || unmet == "" && j.failed == "" && j.image == "" {
+	switch {
+	case err != nil:
 		return err
+	case j.image != "":
+		return t.jobCannotPull(ctx, j)
+	case j.failed != "" || unmet != "":
+		return t.jobFailed(ctx, j)
 	}
-	f := format.Finding{Remedy: fmt.Sprintf("read kubectl -n %s describe job %s, and its pod's log; then correct the Job or the node", j.Namespace, j.Name)}
-	if j.image != "" {
-		// Left alone, it would start by itself whenever the image came back.
-		err := kube.Persist(ctx, t.step.Deadline, j.delete)
-		f.Message = fmt.Sprintf("%s cannot pull %s%s", j.Ref, j.image, t.where())
-		f.Remedy = "check that the image exists and that the node may pull it"
-		if err != nil {
-			f.Remedy = "delete that Job, which upkeep could not; " + f.Remedy
+	return nil
+}
+
+func (t *task) createJob(ctx context.Context, j *jobRun, manifest *unstructured.Unstructured) error {
+	jobs := j.client.Dynamic.Resource(batchv1.SchemeGroupVersion.WithResource("jobs")).Namespace(j.Namespace)
+	return kube.Persist(ctx, t.step.Deadline, func(ctx context.Context) error {
+		// Asked first, because a quota or a policy would refuse before saying that it exists.
+		if _, err := jobs.Get(ctx, j.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+			return err
 		}
-		return f
+		if time.Until(t.step.Deadline) < time.Second {
+			j.failed = "was not started in time"
+			return nil
+		}
+		_, err := jobs.Create(ctx, t.fitted(manifest), metav1.CreateOptions{FieldManager: manager(t.Of), FieldValidation: metav1.FieldValidationStrict})
+		if apierrors.IsAlreadyExists(err) {
+			return nil
+		}
+		return err
+	})
+}
+
+// jobCannotPull deletes the Job. Left alone, it would start by itself whenever the image came back.
+func (t *task) jobCannotPull(ctx context.Context, j *jobRun) error {
+	f := format.Finding{
+		Message: fmt.Sprintf("%s cannot pull %s%s", j.Ref, j.image, t.where()),
+		Remedy:  "check that the image exists and that the node may pull it",
 	}
-	f.Message = fmt.Sprintf("%s%s %s", j.Ref, t.where(), cmp.Or(j.failed, "has not finished after "+t.timeout()))
+	if kube.Persist(ctx, t.step.Deadline, j.delete) != nil {
+		f.Remedy = "delete that Job, which upkeep could not; " + f.Remedy
+	}
+	return f
+}
+
+// jobFailed is the failure of a Job that has failed or is late, unless the cluster shows that it does not matter.
+func (t *task) jobFailed(ctx context.Context, j *jobRun) error {
+	f := format.Finding{
+		Message: fmt.Sprintf("%s%s %s", j.Ref, t.where(), cmp.Or(j.failed, "has not finished after "+t.timeout())),
+		Remedy:  fmt.Sprintf("read kubectl -n %s describe job %s, and its pod's log; then correct the Job or the node", j.Namespace, j.Name),
+	}
 	if t.Node != "" {
 		switch node, err := t.client.Core.Nodes().Get(ctx, t.Node, metav1.GetOptions{}); {
 		case apierrors.IsNotFound(err):
@@ -120,114 +118,4 @@ func (t *task) fitted(manifest *unstructured.Unstructured) *unstructured.Unstruc
 		set([]any{map[string]any{"operator": string(corev1.TolerationOpExists)}}, "spec", "template", "spec", "tolerations")
 	}
 	return job
-}
-
-// look is a check that is met when there is nothing more to wait for.
-func (j *jobRun) look(ctx context.Context) (string, error) {
-	if j.failed != "" {
-		return "", nil
-	}
-	job, err := j.client.Typed.Batch.Jobs(j.Namespace).Get(ctx, j.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		j.failed, j.image = "was deleted before it finished", ""
-		return "", nil
-	} else if err != nil {
-		return "", err
-	}
-	j.selector = metav1.FormatLabelSelector(job.Spec.Selector)
-	pods, err := j.client.Core.Pods(j.Namespace).List(ctx, metav1.ListOptions{LabelSelector: j.selector})
-	if err != nil {
-		return "", err
-	}
-	if len(pods.Items) > 0 {
-		j.pod = ptr.To(slices.MaxFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
-	}
-	image := unpullable(j.pod)
-	if image != j.image {
-		j.image, j.refused = image, time.Now()
-	}
-
-	for _, c := range job.Status.Conditions {
-		switch {
-		case c.Status != corev1.ConditionTrue:
-		case c.Type == batchv1.JobComplete:
-			j.image = ""
-			return "", nil
-		case c.Type == batchv1.JobFailed:
-			j.failed = "has failed (" + c.Reason + ")"
-			if status := j.culprit(); status.State.Terminated != nil && c.Reason == batchv1.JobReasonBackoffLimitExceeded {
-				j.failed = fmt.Sprintf("has failed: container %s exited with code %d", status.Name, status.State.Terminated.ExitCode)
-			}
-			return "", nil
-		}
-	}
-	switch {
-	case image == "":
-		return j.String() + " is running", nil
-	case time.Since(j.refused) < pullPatience:
-		return j.String() + " cannot pull " + image, nil
-	}
-	return "", nil
-}
-
-func statuses(pod *corev1.Pod) []corev1.ContainerStatus {
-	if pod == nil {
-		return nil
-	}
-	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-}
-
-func unpullable(pod *corev1.Pod) (image string) {
-	reasons := []string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable"}
-	for _, status := range statuses(pod) {
-		if waiting := status.State.Waiting; waiting != nil && slices.Contains(reasons, waiting.Reason) {
-			return status.Image
-		}
-	}
-	return ""
-}
-
-// culprit is the container that has failed, or else the first that has not succeeded.
-func (j *jobRun) culprit() (found corev1.ContainerStatus) {
-	for _, status := range statuses(j.pod) {
-		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
-			return status
-		} else if ended == nil && found.Name == "" {
-			found = status
-		}
-	}
-	return found
-}
-
-// output is the end of the pod's log or, with its kubelet out of reach, its termination message.
-func (j *jobRun) output(ctx context.Context) string {
-	if j.pod == nil {
-		return ""
-	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	status := j.culprit()
-	text := j.pod.Status.Message
-	if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); ended != nil {
-		text = cmp.Or(ended.Message, text)
-	}
-	log, err := j.client.Core.Pods(j.Namespace).GetLogs(j.pod.Name, &corev1.PodLogOptions{Container: status.Name, TailLines: ptr.To[int64](200)}).DoRaw(ctx)
-	if err == nil && len(log) > 0 {
-		text = string(log)
-	}
-	env := os.Environ()
-	for _, container := range slices.Concat(j.pod.Spec.InitContainers, j.pod.Spec.Containers) {
-		for _, variable := range container.Env {
-			env = append(env, variable.Name+"="+variable.Value)
-		}
-	}
-	return output.Tail(text, env)
-}
-
-func (j *jobRun) delete(ctx context.Context) error {
-	err := j.client.Typed.Batch.Jobs(j.Namespace).Delete(ctx, j.Name, metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

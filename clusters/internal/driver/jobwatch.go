@@ -14,8 +14,8 @@ import (
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 )
 
-// quiet is the longest that a Job goes without a look: a watch can fall silent when its API server is replaced.
-const quiet = 30 * time.Second
+// longestPause is the longest that a Job goes without a look: a watch can fall silent when its API server is replaced.
+const longestPause = 30 * time.Second
 
 // pauses returns a wait for the next look at the Job. That is due when it ends, or
 // a pod of it cannot pull, so a hundred Jobs that take minutes cost next to nothing.
@@ -44,9 +44,9 @@ func (j *jobRun) pauses(watching context.Context, deadline time.Time) func(conte
 	})
 	return func(ctx context.Context) bool {
 		watch()
-		pause := quiet
+		pause := longestPause
 		if j.image != "" {
-			pause = beat
+			pause = pollInterval
 		}
 		select {
 		case <-news:

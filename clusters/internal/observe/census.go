@@ -19,7 +19,7 @@ import (
 func Census(ctx context.Context, client *kube.Client) (c state.Census, err error) {
 	c.Cluster, err = Facts(ctx, client)
 	if c.Whole = err == nil; apierrors.IsForbidden(err) {
-		c, err = piecemeal(ctx, client)
+		c, err = permittedFacts(ctx, client)
 	}
 	if err != nil {
 		return c, err
@@ -47,8 +47,8 @@ func Census(ctx context.Context, client *kube.Client) (c state.Census, err error
 	return c, nil
 }
 
-// piecemeal reads the facts one by one, and does without those that are forbidden.
-func piecemeal(ctx context.Context, client *kube.Client) (state.Census, error) {
+// permittedFacts reads the facts one by one, and does without those that are forbidden.
+func permittedFacts(ctx context.Context, client *kube.Client) (state.Census, error) {
 	c := state.Census{Cluster: state.Cluster{Live: true}}
 	info, err := client.Discovery.ServerVersionWithContext(ctx)
 	if err != nil {

@@ -5,20 +5,15 @@
 package observe
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // Facts reads the cluster's identity, control plane, nodes and kinds.
@@ -42,31 +37,6 @@ func Facts(ctx context.Context, client *kube.Client) (state.Cluster, error) {
 	}
 	seen.Namespaced = client.Scopes()
 	return seen, err
-}
-
-// Nodes lists the nodes in order of name.
-func Nodes(ctx context.Context, client *kube.Client) ([]state.Node, error) {
-	var all []state.Node
-	err := paged(ctx, client.Core.Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) { all = append(all, Node(node)) })
-	slices.SortFunc(all, func(a, b state.Node) int { return strings.Compare(a.Name, b.Name) })
-	return all, err
-}
-
-// Node keeps what matters about a node.
-func Node(node *corev1.Node) state.Node {
-	n := state.Node{
-		Name: node.Name, Labels: node.Labels, Cordoned: node.Spec.Unschedulable,
-		Taints: node.Spec.Taints, Allocatable: node.Status.Allocatable,
-	}
-	n.Kubelet, _ = format.ParseVersion(node.Status.NodeInfo.KubeletVersion) // none until it has registered
-	n.Ready = slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-	_, n.Ours = node.Annotations[state.CordonAnnotation]
-	if why, skipped := node.Annotations[state.SkipAnnotation]; skipped {
-		n.Skip = cmp.Or(strings.TrimSpace(why), "annotated")
-	}
-	return n
 }
 
 // paged calls each for every item of a typed list, a page at a time.

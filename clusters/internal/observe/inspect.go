@@ -63,7 +63,7 @@ func Inspect(ctx context.Context, client *kube.Client, components []state.Compon
 		}
 		for _, m := range c.Manifests {
 			want(m.Ref, m.Body.GroupVersionKind().Version, judge)
-			scalable = scalable || m.SetsReplicas()
+			scalable = scalable || SetsReplicas(m)
 		}
 	}
 	for _, inventory := range inventories {
@@ -102,14 +102,11 @@ func (in *inspector) search(ctx context.Context, s *search) error {
 	missing := maps.Clone(s.judges)
 	if err == nil {
 		// A busy server says nothing of the objects: taken for their health, it would fail a step.
-		busy := func(err error) bool {
-			return apierrors.IsTooManyRequests(err) || kube.Overloaded(err) && kube.BuiltIn(s.kind.Group)
-		}
-		err = in.list(ctx, resource, missing)
-		for pause, began := kube.NewBackoff(), time.Now(); busy(err) && time.Since(began) < patience && pause.Wait(ctx); {
-			err = in.list(ctx, resource, missing)
-		}
-		if err != nil && !kube.Answered(err) || busy(err) && kube.BuiltIn(s.kind.Group) {
+		// Another group may have a server of its own, whose trouble is its components' alone.
+		builtIn := kube.BuiltIn(s.kind.Group)
+		busy := func(err error) bool { return apierrors.IsTooManyRequests(err) || builtIn && kube.Overloaded(err) }
+		err = kube.Retry(ctx, time.Now().Add(patience), busy, func() error { return in.list(ctx, resource, missing) })
+		if err != nil && !kube.Answered(err) || builtIn && busy(err) {
 			return err
 		}
 	}

@@ -30,7 +30,7 @@ func Describe(ctx context.Context, judge *health.Judge, object metav1.Object) st
 		UID:         string(object.GetUID()),
 		Owner:       state.OwnerOf(object),
 		Keep:        object.GetAnnotations()["upkeep.sh/prune"] == "disabled",
-		Run:         object.GetAnnotations()[state.RunAnnotation],
+		Run:         object.GetAnnotations()[RunAnnotation],
 		Terminating: object.GetDeletionTimestamp() != nil,
 		Health:      judge.Health(ctx, object),
 	}
@@ -78,16 +78,18 @@ func images(u *unstructured.Unstructured) []string {
 	if image, _, _ := unstructured.NestedString(u.Object, "spec", "image"); image != "" {
 		found = append(found, image)
 	}
-	for _, pod := range [][]string{{"spec"}, {"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}} {
-		for _, list := range []string{"containers", "initContainers"} {
-			for _, container := range kube.Items(u.Object, append(pod, list)...) {
-				if image, _ := container["image"].(string); image != "" {
-					found = append(found, image)
-				}
-			}
+	for _, pull := range (state.Manifest{Body: u}).Pulls() {
+		if pull.Image != "" {
+			found = append(found, pull.Image)
 		}
 	}
 	return found
+}
+
+// SetsReplicas reports whether a manifest gives a count of replicas.
+func SetsReplicas(m state.Manifest) bool {
+	replicas, _, _ := unstructured.NestedFieldNoCopy(m.Body.Object, "spec", "replicas")
+	return replicas != nil
 }
 
 // OwnsReplicas reports whether upkeep owns an object's count of replicas.

@@ -18,8 +18,13 @@ import (
 // Unended is the field selector for pods that have not ended.
 const Unended = "status.phase!=Succeeded,status.phase!=Failed"
 
+// Ended reports whether a pod has succeeded or failed.
+func Ended(status corev1.PodStatus) bool {
+	return status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed
+}
+
 // NoPrePull is the label selector that leaves out a pre-pull's pods, which run nothing and soon go.
-const NoPrePull = "!" + state.PrePullLabel
+const NoPrePull = "!" + PrePullLabel
 
 // Workloads reads what a drain has to reckon with.
 func Workloads(ctx context.Context, client *kube.Client) (*state.Workloads, error) {

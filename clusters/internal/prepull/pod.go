@@ -1,15 +1,14 @@
 package prepull
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 )
 
@@ -27,7 +26,7 @@ func (w Workload) pod(n state.Node, id string, size corev1.ResourceList, timeout
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			GenerateName: namePrefix, Namespace: w.Namespace,
-			Labels: map[string]string{state.PrePullLabel: id, "sidecar.istio.io/inject": "false", "kuma.io/sidecar-injection": "disabled"},
+			Labels: map[string]string{observe.PrePullLabel: id, "sidecar.istio.io/inject": "false", "kuma.io/sidecar-injection": "disabled"},
 			Annotations: map[string]string{
 				"linkerd.io/inject": "disabled", "consul.hashicorp.com/connect-inject": "false",
 				"cluster-autoscaler.kubernetes.io/safe-to-evict": "true",
@@ -81,64 +80,4 @@ func smallest(ranges []corev1.LimitRange) corev1.ResourceList {
 		size[name] = slices.MaxFunc(amounts, func(a, b resource.Quantity) int { return a.Cmp(b) })
 	}
 	return size
-}
-
-// A stage is how far a pod has come.
-type stage int
-
-const (
-	underWay stage = iota
-	// stumbling is a failed pull, which the kubelet will try again.
-	stumbling
-	// lost is a pod that has ended or gone too early. Another may do better.
-	lost
-	hopeless
-	// turnedAway is a pod for which the node has no place.
-	turnedAway
-	arrived
-)
-
-// A reading is what a pod says of its pull: the image that is missing, and the kubelet's reason.
-type reading struct {
-	stage         stage
-	image, reason string
-}
-
-// afterPull are the reasons that the kubelet gives only once it has the image.
-// CRI-O misses the command when it creates a container, containerd when it starts one.
-var afterPull = []string{"CreateContainerConfigError", "PreCreateHookError", "CreateContainerError", "PreStartHookError", "RunContainerError"}
-
-// read judges a pod by the workload's containers alone, whatever was injected beside them.
-func (w Workload) read(status corev1.PodStatus) reading {
-	var missing []reading
-	for _, c := range w.fresh {
-		var s corev1.ContainerStatus
-		if i := slices.IndexFunc(status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == c.Name }); i >= 0 {
-			s = status.ContainerStatuses[i]
-		}
-		// Being terminated proves nothing: so is a container whose pod ended before it was made.
-		switch reason := cmp.Or(s.State.Waiting, &corev1.ContainerStateWaiting{}).Reason; {
-		case s.ImageID != "", s.ContainerID != "", slices.Contains(afterPull, reason):
-		case reason == "InvalidImageName", reason == "ErrImageNeverPull":
-			missing = append(missing, reading{hopeless, c.Image, reason})
-		case reason == "ErrImagePull", reason == "ImagePullBackOff":
-			missing = append(missing, reading{stumbling, c.Image, "ImagePullBackOff"}) // The two take turns.
-		case reason == "", reason == "ContainerCreating", reason == "PodInitializing":
-			missing = append(missing, reading{underWay, c.Image, cmp.Or(reason, "Pending")})
-		default:
-			missing = append(missing, reading{stumbling, c.Image, reason})
-		}
-	}
-	if len(missing) == 0 {
-		return reading{stage: arrived}
-	}
-	worst := slices.MaxFunc(missing, func(a, b reading) int { return cmp.Compare(a.stage, b.stage) })
-	switch {
-	case status.Phase != corev1.PodFailed && status.Phase != corev1.PodSucceeded:
-		return worst
-	case strings.HasPrefix(status.Reason, "OutOf"), status.Reason == "NodeAffinity":
-		// The second comes of a namespace's own node selector, which binds the workload too.
-		return reading{turnedAway, worst.image, status.Reason}
-	}
-	return reading{lost, worst.image, cmp.Or(status.Reason, string(status.Phase))}
 }

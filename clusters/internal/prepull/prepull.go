@@ -51,16 +51,17 @@ type Puller struct {
 	// has lists the images that each node has pulled.
 	has map[string][]string
 	// missed says why a node was passed over.
-	missed map[visit]string
+	missed map[placement]string
 }
 
-type visit struct {
+// A placement is a workload on a node.
+type placement struct {
 	workload state.Ref
 	node     string
 }
 
-// A tour takes one workload's images to its nodes.
-type tour struct {
+// A workloadPull gets one workload's images onto its nodes.
+type workloadPull struct {
 	*Puller
 	Workload
 	size corev1.ResourceList
@@ -68,17 +69,17 @@ type tour struct {
 	done, total int
 	// troubles has the kubelet's reason for each node whose pull has failed so far.
 	troubles map[string]string
-	// standing counts the pods that exist.
-	standing atomic.Int32
+	// livePods counts the pods that exist.
+	livePods atomic.Int32
 	failed   atomic.Bool
 }
 
 // Pull returns when each node that can take the workload has its new images.
 func (p *Puller) Pull(ctx context.Context, w Workload) error {
 	if p.has == nil {
-		p.has, p.missed = map[string][]string{}, map[visit]string{}
+		p.has, p.missed = map[string][]string{}, map[placement]string{}
 	}
-	t := &tour{Puller: p, troubles: map[string]string{}}
+	t := &workloadPull{Puller: p, troubles: map[string]string{}}
 	if err := kube.Persist(ctx, time.Now().Add(p.Timeout), func(ctx context.Context) error {
 		ranges, err := p.Client.Typed.Core.LimitRanges(w.Namespace).List(ctx, metav1.ListOptions{})
 		if err == nil {
@@ -100,7 +101,7 @@ func (p *Puller) Pull(ctx context.Context, w Workload) error {
 		if nodes = t.lacking(nodes); len(nodes) == 0 {
 			break
 		}
-		if err := t.visitAll(ctx, nodes); err != nil {
+		if err := t.pullOnAll(ctx, nodes); err != nil {
 			return err
 		}
 	}
@@ -115,7 +116,7 @@ func unprepared(err error) error {
 }
 
 // lacking picks the nodes that have yet to pull, and notes those that cannot.
-func (t *tour) lacking(nodes []state.Node) (lacking []state.Node) {
+func (t *workloadPull) lacking(nodes []state.Node) (lacking []state.Node) {
 	t.done = 0
 	for _, n := range nodes {
 		switch meant, obstacle := t.suits(n); {
@@ -123,7 +124,7 @@ func (t *tour) lacking(nodes []state.Node) (lacking []state.Node) {
 		case !slices.ContainsFunc(t.fresh, func(c corev1.Container) bool { return !slices.Contains(t.has[n.Name], c.Image) }):
 			t.done++
 		case obstacle != "":
-			t.missed[visit{t.Ref, n.Name}] = obstacle
+			t.missed[placement{t.Ref, n.Name}] = obstacle
 		default:
 			lacking = append(lacking, n)
 		}
@@ -132,21 +133,21 @@ func (t *tour) lacking(nodes []state.Node) (lacking []state.Node) {
 	return lacking
 }
 
-// visitAll starts on no further node once one has failed. Those under way finish,
+// pullOnAll starts on no further node once one has failed. Those under way finish,
 // so that the same trouble is told of the same node on every try.
-func (t *tour) visitAll(ctx context.Context, nodes []state.Node) error {
+func (t *workloadPull) pullOnAll(ctx context.Context, nodes []state.Node) error {
 	var group errgroup.Group
 	errs := make([]error, len(nodes))
 	group.SetLimit(atATime(t.total))
-	t.tell()
+	t.reportProgress()
 	for i, n := range nodes {
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil || t.failed.Load() {
 				return err
 			}
-			if obstacle, err := t.visit(ctx, n); err == nil {
+			if obstacle, err := t.pullOn(ctx, n); err == nil {
 				t.note(n.Name, obstacle)
-			} else if !errors.Is(err, errCalledOff) {
+			} else if !errors.Is(err, errOtherFailed) {
 				errs[i] = err
 				t.failed.Store(true)
 			}
@@ -161,29 +162,29 @@ func (t *tour) visitAll(ctx context.Context, nodes []state.Node) error {
 }
 
 // note records that a node has the images, unless there was an obstacle.
-func (t *tour) note(node, obstacle string) {
-	defer t.tell()
+func (t *workloadPull) note(node, obstacle string) {
+	defer t.reportProgress()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.troubles, node)
 	if obstacle != "" {
-		t.missed[visit{t.Ref, node}] = obstacle
+		t.missed[placement{t.Ref, node}] = obstacle
 		t.total--
 		return
 	}
-	delete(t.missed, visit{t.Ref, node})
+	delete(t.missed, placement{t.Ref, node})
 	t.has[node] = append(t.has[node], t.images()...)
 	t.done++
 }
 
-func (t *tour) stumble(node, reason string) {
-	defer t.tell()
+func (t *workloadPull) noteTrouble(node, reason string) {
+	defer t.reportProgress()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.troubles[node] = reason
 }
 
-func (t *tour) tell() {
+func (t *workloadPull) reportProgress() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var trouble string

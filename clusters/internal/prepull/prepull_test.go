@@ -86,15 +86,15 @@ func TestRead(t *testing.T) {
 		want         reading
 	}{
 		{"nothing reported yet", "phase: Pending", reading{underWay, "a:2", "Pending"}},
-		{"containerd misses the command", "phase: Failed, " + withB("containerID: x, state: {terminated: {reason: StartError, exitCode: 128}}"), reading{stage: arrived}},
-		{"CRI-O misses the command", waiting("CreateContainerError"), reading{stage: arrived}},
-		{"the image's user is refused", waiting("CreateContainerConfigError"), reading{stage: arrived}},
+		{"containerd misses the command", "phase: Failed, " + withB("containerID: x, state: {terminated: {reason: StartError, exitCode: 128}}"), reading{stage: pulled}},
+		{"CRI-O misses the command", waiting("CreateContainerError"), reading{stage: pulled}},
+		{"the image's user is refused", waiting("CreateContainerConfigError"), reading{stage: pulled}},
 		{"one image is not all", waiting("ContainerCreating"), reading{underWay, "b:2", "ContainerCreating"}},
-		{"a failed pull reads like its back-off", waiting("ErrImagePull"), reading{stumbling, "b:2", "ImagePullBackOff"}},
-		{"an unknown reason is no success", waiting("SignatureValidationFailed"), reading{stumbling, "b:2", "SignatureValidationFailed"}},
-		{"a bad name will not mend", waiting("InvalidImageName"), reading{hopeless, "b:2", "InvalidImageName"}},
+		{"a failed pull reads like its back-off", waiting("ErrImagePull"), reading{backingOff, "b:2", "ImagePullBackOff"}},
+		{"an unknown reason is no success", waiting("SignatureValidationFailed"), reading{backingOff, "b:2", "SignatureValidationFailed"}},
+		{"a bad name will not mend", waiting("InvalidImageName"), reading{badImage, "b:2", "InvalidImageName"}},
 		{"an ended container that never was", "phase: Failed, reason: Evicted, " + withB("state: {terminated: {reason: ContainerStatusUnknown, exitCode: 137}}"), reading{lost, "b:2", "Evicted"}},
-		{"a node with all its pods", "phase: Failed, reason: OutOfpods", reading{turnedAway, "a:2", "OutOfpods"}},
+		{"a node with all its pods", "phase: Failed, reason: OutOfpods", reading{rejected, "a:2", "OutOfpods"}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			if got := w.read(parse[corev1.PodStatus](t, "{"+tt.status+"}")); got != tt.want {

@@ -37,12 +37,12 @@ const (
 
 // An Order is a command to run.
 type Order struct {
-	Args []string
+	Args []string `json:"args"`
 	// Env is added to upkeep's own environment.
-	Env map[string]string
+	Env map[string]string `json:"env,omitempty"`
 	// Dir is its folder in a checkout. If it is empty, there is no checkout.
-	Dir      string
-	Deadline time.Time
+	Dir      string    `json:"dir,omitempty"`
+	Deadline time.Time `json:"deadline"`
 }
 
 // How is the way in which a command ended.
@@ -211,9 +211,10 @@ func sweep(root string) {
 	}
 }
 
-// A brief is what a supervisor is told. Its Dir is a real path.
+// A brief is what a supervisor is told. Its Dir is a real path. The JSON must not
+// change: once upkeep's file has been replaced, the supervisor is another release.
 type brief struct {
 	Order
-	Folder  Folder
-	Program string
+	Folder  Folder `json:"folder"`
+	Program string `json:"program"`
 }

@@ -20,33 +20,33 @@ import (
 )
 
 const (
-	letIn = "let the quota, LimitRange or policy admit what is labelled " + state.PrePullLabel + ", or set prePull: false"
+	admitRemedy = "let the quota, LimitRange or policy admit what is labelled " + observe.PrePullLabel + ", or set prePull: false"
 	// settling is how long a refusal must stand. A quota is given back a moment
 	// after a pod has gone, and a new Namespace gets its ServiceAccount as late.
 	settling = 5 * time.Second
 )
 
-var errCalledOff = errors.New("another node has failed")
+var errOtherFailed = errors.New("another node has failed")
 
-// excused ends the wait for a node that can no longer pull.
-type excused string
+// nodeUnable says why a node can no longer pull, and ends the wait for it.
+type nodeUnable string
 
-func (e excused) Error() string { return string(e) }
+func (e nodeUnable) Error() string { return string(e) }
 
-// visit has one node pull, and returns the obstacle if the node had to be passed over.
-func (t *tour) visit(ctx context.Context, n state.Node) (obstacle string, err error) {
+// pullOn has one node pull, and returns the obstacle if the node had to be passed over.
+func (t *workloadPull) pullOn(ctx context.Context, n state.Node) (obstacle string, err error) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
-	ctx, excuse := context.WithCancelCause(ctx)
-	defer excuse(nil)
-	watching.Go(func() { excuse(t.awaitObstacle(ctx, n.Name)) })
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	watching.Go(func() { stop(t.awaitObstacle(ctx, n.Name)) })
 
-	last, err := t.attend(ctx, n)
-	var why excused
+	last, err := t.runPod(ctx, n)
+	var why nodeUnable
 	switch {
-	case last.stage == arrived:
+	case last.stage == pulled:
 		return "", nil
-	case last.stage == turnedAway:
+	case last.stage == rejected:
 		return last.reason, nil
 	case errors.As(context.Cause(ctx), &why):
 		return string(why), nil
@@ -64,8 +64,8 @@ func (t *tour) visit(ctx context.Context, n state.Node) (obstacle string, err er
 		"check that the image exists for the OS and architecture of each node that the workload selects, and its pull secrets; " + events}
 }
 
-// attend keeps a pod on the node until there is an answer, or the time is up.
-func (t *tour) attend(ctx context.Context, n state.Node) (last reading, _ error) {
+// runPod keeps a pod on the node until there is an answer, or the time is up.
+func (t *workloadPull) runPod(ctx context.Context, n state.Node) (last reading, _ error) {
 	var deadline time.Time
 	for pause := kube.NewBackoff(); ; {
 		pod, err := t.create(ctx, t.pod(n, t.ID, t.size, t.Timeout))
@@ -78,7 +78,7 @@ func (t *tour) attend(ctx context.Context, n state.Node) (last reading, _ error)
 		waiting, cancel := context.WithDeadline(ctx, deadline)
 		last = t.follow(waiting, pod, last)
 		_ = t.Client.Typed.Core.Pods(pod.Namespace).Delete(ctx, pod.Name, atOnce) // or else the sweep does
-		t.standing.Add(-1)
+		t.livePods.Add(-1)
 		again := last.stage == lost && pause.Wait(waiting)
 		if cancel(); !again {
 			return last, ctx.Err()
@@ -86,28 +86,28 @@ func (t *tour) attend(ctx context.Context, n state.Node) (last reading, _ error)
 	}
 }
 
-// create waits out a refusal for as long as the tour's other pods may be the cause of it.
-func (t *tour) create(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {
-	request, cancel := lingering(ctx)
+// create waits out a refusal for as long as the workload's other pull pods may be the cause of it.
+func (t *workloadPull) create(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {
+	request, cancel := withGrace(ctx)
 	defer cancel()
 	var queued bool
 	for pause, since := kube.NewBackoff(), time.Now(); ; {
 		made, err := t.Client.Typed.Core.Pods(pod.Namespace).Create(request, pod, metav1.CreateOptions{})
 		if err == nil {
-			t.standing.Add(1)
+			t.livePods.Add(1)
 			return made, nil
 		}
 		patience := settling
 		if kube.Passing(err) {
 			patience = t.Timeout
-		} else if t.standing.Load() > 0 && apierrors.IsForbidden(err) {
+		} else if t.livePods.Load() > 0 && apierrors.IsForbidden(err) {
 			since, queued = time.Now(), true
 		}
 		if time.Since(since) > patience || !pause.Wait(ctx) {
 			return nil, refusal(pod, err)
 		}
 		if queued && t.failed.Load() {
-			return nil, errCalledOff
+			return nil, errOtherFailed
 		}
 	}
 }
@@ -121,19 +121,19 @@ func refusal(pod *corev1.Pod, err error) error {
 	if details := answer.Status().Details; details != nil && details.Name != "" {
 		words = strings.ReplaceAll(words, details.Name, namePrefix+"…") // The next pod has another name.
 	}
-	return Failure{fmt.Sprintf("the pod that would pull %s onto node %s is refused: %s", pod.Spec.Containers[0].Image, pod.Spec.NodeName, words), letIn}
+	return Failure{fmt.Sprintf("the pod that would pull %s onto node %s is refused: %s", pod.Spec.Containers[0].Image, pod.Spec.NodeName, words), admitRemedy}
 }
 
-// follow returns the pod's last telling reading: a failed pull outlasts the silence of the next try.
-func (t *tour) follow(ctx context.Context, pod *corev1.Pod, earlier reading) reading {
+// follow returns the pod's last reading that says something: a failed pull outlasts the silence of the next try.
+func (t *workloadPull) follow(ctx context.Context, pod *corev1.Pod, earlier reading) reading {
 	last := t.read(pod.Status)
 	follow(ctx, t.Client, "pods", pod.Namespace, pod.Name, pod.ResourceVersion, func(live *corev1.Pod) bool {
 		now := reading{lost, last.image, "Deleted"}
 		if live != nil {
 			now = t.read(live.Status)
 		}
-		if now.stage == stumbling && now != last {
-			t.stumble(pod.Spec.NodeName, now.reason)
+		if now.stage == backingOff && now != last {
+			t.noteTrouble(pod.Spec.NodeName, now.reason)
 		}
 		if now.stage != underWay || now.image != last.image || last.stage == underWay {
 			last = now
@@ -147,12 +147,12 @@ func (t *tour) follow(ctx context.Context, pod *corev1.Pod, earlier reading) rea
 }
 
 // awaitObstacle returns why a node has become unable to pull, or nil when ctx ends.
-func (t *tour) awaitObstacle(ctx context.Context, name string) (why error) {
+func (t *workloadPull) awaitObstacle(ctx context.Context, name string) (why error) {
 	follow(ctx, t.Client, "nodes", "", name, "", func(node *corev1.Node) bool {
 		if node == nil {
-			why = excused("gone")
+			why = nodeUnable("gone")
 		} else if meant, obstacle := t.suits(observe.Node(node)); !meant || obstacle != "" {
-			why = excused(cmp.Or(obstacle, "no longer selected"))
+			why = nodeUnable(cmp.Or(obstacle, "no longer selected"))
 		}
 		return why != nil
 	})
