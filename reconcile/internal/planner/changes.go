@@ -5,6 +5,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // Foresee compares what runs with what will at the end of the way.
@@ -107,7 +108,7 @@ func (d *decision) arrivals(name string, own, all manifestSets, known bool) (cha
 		return nil
 	}
 	put := map[state.Ref]bool{}
-	if step := d.verdicts[name].step; step != nil {
+	if step := d.verdicts[format.ComponentSubject(name)].step; step != nil {
 		for _, m := range step.Put {
 			put[m.Ref] = true
 		}
@@ -136,7 +137,7 @@ func (d *decision) arrivals(name string, own, all manifestSets, known bool) (cha
 // departures are the objects that a component runs now, and that none will render.
 func (d *decision) departures(name string, present, wanted manifestSets) (changes []plan.Change) {
 	var step state.Step
-	if v := d.verdicts[name]; v != nil && v.step != nil {
+	if v := d.verdicts[format.ComponentSubject(name)]; v != nil && v.step != nil {
 		step = v.step.Step
 	}
 	if d.stays(name, present) {

@@ -113,7 +113,7 @@ func (d *decision) retime() {
 		done[step] = true
 		latest, known = step.At, !step.Blocked && (step.Wait == "" || !step.At.IsZero())
 		for _, subject := range step.After {
-			other := d.verdicts[subject.Short()]
+			other := d.verdicts[subject]
 			theirs, ok := at(other.step)
 			if known = known && ok && len(other.blockers) == 0; theirs.After(latest) {
 				latest = theirs
@@ -137,7 +137,7 @@ func (d *decision) retime() {
 // timeComponent gates the start of a component's change. Putting drift back,
 // undoing a failed step and recording what has happened are no such starts.
 func (d *decision) timeComponent(v *verdict) {
-	step, c := v.step, d.byName[v.name]
+	step, c := v.step, v.c
 	proven, _ := step.Inventory.Proven()
 	idle := d.seen.Live && step.Action == state.Apply && len(step.Put)+len(step.Delete) == 0 &&
 		(step.Inventory.Applied == step.To || step.Inventory.Healthy != nil && proven.Version == step.To.Version)
@@ -146,7 +146,7 @@ func (d *decision) timeComponent(v *verdict) {
 	}
 	versions := []format.Version{concerned(step), v.desired}
 	ticket := Ticket{Subject: step.Subject, version: v.desired, removal: c == nil}
-	if c != nil && d.journey.tracks(v.name) {
+	if c != nil && d.journey.tracks(v.name()) {
 		if versions, ticket.version = append(versions, d.journey.target), (format.Version{}); step.From != step.To.Version && !step.From.IsZero() {
 			d.time(step, versions) // It follows a hop, which has had its turn.
 			return

@@ -52,6 +52,8 @@ type manifestSet struct {
 	uses, provides []need
 	apis           []preflight.API
 	mentions       func() []preflight.Mention
+	// digest is the same for the same manifests in any order.
+	digest func() string
 	// pulls has those of the manifests that have pods, by position.
 	pulls    func() map[int][]state.Pull
 	replaced memo[*manifestSet, []state.Replacement]
@@ -92,6 +94,14 @@ func newManifestSet(manifests []state.Manifest) *manifestSet {
 		s.uses, s.apis = include(include(s.uses, need{namespace: m.Namespace}), need{kind: m.GroupKind()}), include(s.apis, apiOf(m))
 	}
 	s.mentions = sync.OnceValue(func() []preflight.Mention { return preflight.Mentions(manifests) })
+	s.digest = sync.OnceValue(func() string {
+		all := make([]string, len(manifests))
+		for i, m := range manifests {
+			all[i] = m.Digest
+		}
+		slices.Sort(all)
+		return digest(all)
+	})
 	s.pulls = sync.OnceValue(func() map[int][]state.Pull {
 		all := map[int][]state.Pull{}
 		for i, m := range manifests {

@@ -38,7 +38,7 @@ func (d *decision) standing(v *verdict, known queues) Standing {
 	case len(step.After) > 0:
 		var names []string
 		for _, cause := range d.causes(v, known) {
-			names = append(names, cause.name)
+			names = append(names, cause.name())
 		}
 		s.Message = "waits for " + format.List(names)
 	default:
@@ -58,7 +58,7 @@ func (d *decision) causes(v *verdict, known queues) []*verdict {
 	}
 	known[v] = nil // A cycle ends here.
 	for _, subject := range v.step.After {
-		if other := d.verdicts[subject.Short()]; other.step == nil || len(other.step.After) == 0 || len(other.blockers) > 0 {
+		if other := d.verdicts[subject]; other.step == nil || len(other.step.After) == 0 || len(other.blockers) > 0 {
 			heads = include(heads, other)
 		} else {
 			for _, head := range d.causes(other, known) {
@@ -78,13 +78,13 @@ func (d *decision) next(v *verdict) *format.Next {
 		if v.external == "" {
 			return nil
 		}
-		return &format.Next{Subject: v.subject(), Reason: format.WaitingForExternal}
+		return &format.Next{Subject: v.subject, Reason: format.WaitingForExternal}
 	}
 	next := v.step.next()
 	for _, subject := range v.step.After {
 		// A paused component that is unwell has no step to speak for it.
-		if other := d.verdicts[subject.Short()]; other.pausedAt != "" && !other.inHand {
-			next = &format.Next{Subject: v.subject(), Reason: format.Paused}
+		if other := d.verdicts[subject]; other.pausedAt != "" && !other.inHand {
+			next = &format.Next{Subject: v.subject, Reason: format.Paused}
 		}
 	}
 	return next
@@ -95,7 +95,7 @@ func (d *decision) warnings(v *verdict) []format.Finding {
 	if len(v.drifted) == 0 || v.step != nil && v.step.Ready() && len(v.blockers) == 0 && !v.step.Retry {
 		return nil
 	}
-	remedy := "it is put back once the waiting change to " + v.name + " goes through"
+	remedy := "it is put back once the waiting change to " + v.name() + " goes through"
 	switch {
 	case v.pausedAt != "":
 		remedy = "end the pause to have it put back, or copy the change into Git first"
@@ -103,7 +103,7 @@ func (d *decision) warnings(v *verdict) []format.Finding {
 		remedy = "upkeep puts it back as soon as it can"
 	}
 	return []format.Finding{{
-		Subject: v.subject(), Reason: format.Drifted, Remedy: remedy,
+		Subject: v.subject, Reason: format.Drifted, Remedy: remedy,
 		Message: fmt.Sprintf("changed or deleted outside Git: %s", format.List(state.Names(v.drifted))),
 	}}
 }

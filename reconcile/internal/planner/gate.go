@@ -20,8 +20,8 @@ func (d *decision) checkSupport(v *verdict, c *component) {
 	if supported.Place(running) == 0 { // Halfway through a hop, it has to suit both sides.
 		running = d.seen.APIServers[len(d.seen.APIServers)-1]
 	}
-	finding := format.Finding{Subject: v.subject(), Reason: format.Incompatible}
-	accept := d.toAccept(format.Incompatible, &Step{Step: state.Step{Subject: v.subject(), To: c.target}})
+	finding := format.Finding{Subject: v.subject, Reason: format.Incompatible}
+	accept := d.toAccept(format.Incompatible, &Step{Step: state.Step{Subject: v.subject, To: c.target}})
 	switch place := supported.Place(running); {
 	case !listed:
 		finding.Message = fmt.Sprintf("the versions of %s do not say which Kubernetes %s supports", c.Name, c.Version)

@@ -55,8 +55,8 @@ func (d *decision) checkImages() {
 
 // yetToPull reports whether a new image belongs to work that can still be refused.
 func (d *decision) yetToPull(use ImageUse) bool {
-	if name, ok := use.Subject.Component(); ok {
-		v := d.verdicts[name]
+	if _, ok := use.Subject.Component(); ok {
+		v := d.verdicts[use.Subject]
 		return !use.at.IsZero() || v.step != nil && v.step.Action == state.Apply && !v.inHand
 	}
 	// A blocker holds its subject's open rollout. That spares a pool's next node
@@ -76,7 +76,7 @@ func (d *decision) reportMissing(s shortfall, images []string) {
 		j.block(preflight.ImagesNotFound(s.subject, s.at, images), s.at)
 	default:
 		c := d.byName[s.subject.Short()]
-		d.refuse(d.verdicts[c.Name], preflight.ImagesNotFound(s.subject, format.Version{}, images))
+		d.refuse(d.verdicts[c.subject], preflight.ImagesNotFound(s.subject, format.Version{}, images))
 		// Between two hops, the step would leave the cluster stuck halfway.
 		if slices.ContainsFunc(j.addons[c.Name], func(m route.Move) bool { return m.To == c.Version && m.Slot > 0 && m.Slot < len(j.stops)-1 }) {
 			j.block(preflight.ImagesNotFound(s.subject, c.Version, images), c.Version)

@@ -62,8 +62,8 @@ func (d *decision) itinerary(ordered []*verdict, legs []Step) []Step {
 
 // visits are one component's steps, each as late as it can be.
 func (d *decision) visits(v *verdict) (all []*visit) {
-	j, c, moves := d.journey, d.byName[v.name], d.journey.addons[v.name]
-	due := j.tracks(v.name)
+	j, c, moves := d.journey, v.c, d.journey.addons[v.name()]
+	due := j.tracks(v.name())
 	if len(moves) > 0 && moves[0].Slot == 0 {
 		due, moves = true, moves[1:]
 	}
@@ -81,7 +81,7 @@ func (d *decision) visits(v *verdict) (all []*visit) {
 	}
 	for _, move := range moves {
 		step := Step{After: []format.Subject{format.ControlPlane}, Step: state.Step{
-			Subject: v.subject(), Action: state.Apply, From: move.From, To: state.Target{Version: move.To}, Inventory: d.seen.Inventories[v.name],
+			Subject: v.subject, Action: state.Apply, From: move.From, To: state.Target{Version: move.To}, Inventory: d.seen.Inventories[v.name()],
 		}}
 		if c.Observe != nil {
 			if step.Action = state.Upgrade; len(c.Command) == 0 {
@@ -101,8 +101,14 @@ func (d *decision) hasten(visits []*visit, slot int) {
 	down := func(at *visit) bool { return at.To.Version.Less(at.From) }
 	var due, free []*visit
 	var short []*component
+	ahead := map[*component][]*visit{}
+	for _, at := range visits {
+		if at.slot >= slot {
+			ahead[at.c] = append(ahead[at.c], at)
+		}
+	}
 	for _, c := range d.components {
-		own := slices.DeleteFunc(slices.Clone(visits), func(at *visit) bool { return at.c != c || at.slot < slot })
+		own := ahead[c]
 		if len(own) == 0 {
 			continue
 		}
@@ -125,9 +131,9 @@ func (d *decision) hasten(visits []*visit, slot int) {
 	for ; len(due) > 0; due = due[1:] {
 		first := due[0]
 		for _, at := range free {
-			waits := first.c.before[at.c.Name]
+			waits := first.c.follows(at.c)
 			if down(first) {
-				waits = at.c.before[first.c.Name] && down(at)
+				waits = at.c.follows(first.c) && down(at)
 			}
 			if waits && at.slot != slot {
 				at.slot, due = slot, append(due, at)

@@ -19,12 +19,13 @@ func (d *decision) managed(c *component) *verdict {
 		}
 		inventory.Healthy, inventory.Applied.Source = &format.Healthy{Version: h.Version, Source: source}, source
 	}
-	v := d.newVerdict(c.Component.Component, inventory)
+	x := d.diffOf(c)
+	v := d.newVerdict(c, x)
 	if c.failure != nil {
 		v.blockers = []format.Finding{*c.failure}
 		return v
 	}
-	failure, hadFailed := d.seen.Journal.Failures[v.subject()]
+	failure, hadFailed := d.seen.Journal.Failures[v.subject]
 	failed := hadFailed && failure.Inputs == c.inputs
 	if failed {
 		v.failure = &failure.Finding
@@ -36,14 +37,13 @@ func (d *decision) managed(c *component) *verdict {
 		}
 	}
 
-	step := d.newStep(c, inventory)
-	conflicts, onlyDrift := d.compare(step, c)
-	unsafe, _ := d.prune(step, c.Prune, c.lacks)
-	v.health = d.health(step)
+	step := d.newStep(c, inventory, x)
+	conflicts, unsafe := d.conflicts(step, x), d.unsafe(step, c.Prune)
+	v.health = x.health
 	proven, wasHealthy := inventory.Proven()
-	hand := d.seen.Journal.InHand[v.subject()]
+	hand := d.seen.Journal.InHand[v.subject]
 	resumed := hand.Inputs == c.inputs && hand.Action == state.Apply
-	applied := inventory.Applied == c.target && onlyDrift && !resumed
+	applied := inventory.Applied == c.target && x.onlyDrift && !resumed
 	// A step that is still pulling has changed nothing. Its revert needs a step all the same, to stop it.
 	overtaken := hand.Inputs != c.inputs && hand.Action == state.Apply
 
@@ -57,7 +57,7 @@ func (d *decision) managed(c *component) *verdict {
 		step.Retry = failed && !resumed && (failure.Reason != format.Unhealthy || len(step.Put) > 0)
 		step.Recovers = hadFailed && failure.Reason == format.Unhealthy
 		if !failed && !resumed {
-			d.rerunFailedJobs(step)
+			rerun(step, x.failedJobs)
 		}
 		v.blockers = slices.Concat(unsafe, d.deadlocks(c))
 		if !wasHealthy || proven.Version != c.Version {
@@ -68,52 +68,33 @@ func (d *decision) managed(c *component) *verdict {
 	case len(step.Share)+len(step.Forget) > 0 || outdated(inventory, c) || d.seen.Live && !slices.Equal(inventory.Replaced, d.pins.kept[c.Name]):
 		step.Action, step.Inventory.Replaced = state.Tidy, d.pins.kept[c.Name]
 	default:
-		step = nil
+		v.blockers = conflicts
+		return v
 	}
-	v.step, v.blockers = d.withLive(step), append(conflicts, v.blockers...)
+	step.Live = x.live()
+	v.step, v.blockers = step, append(conflicts, v.blockers...)
 	return v
 }
 
-// withLive gives a step, if there is one, what was seen of its component's objects.
-func (d *decision) withLive(step *Step) *Step {
-	for i := 0; step != nil && i < len(step.Component.Manifests); i++ {
-		ref := step.Component.Manifests[i].Ref
-		if live, exists := d.seen.Objects[ref]; exists {
-			step.Live[ref] = live
-		}
-	}
-	return step
-}
-
-func (d *decision) newVerdict(c format.Component, inventory state.Inventory) *verdict {
-	v := &verdict{name: c.Name, desired: c.Version, pausedAt: d.cluster.PausedAt}
+func (d *decision) newVerdict(c *component, x *diff) *verdict {
+	v := &verdict{subject: c.subject, desired: c.Version, pausedAt: d.cluster.PausedAt, health: x.runningHealth, unwell: !x.runningHealth.OK(), drifted: x.drifted}
 	if c.Paused {
 		v.pausedAt = cmp.Or(v.pausedAt, "its paused key")
 	}
-	for _, entry := range inventory.Entries {
-		live, exists := d.seen.Objects[entry.Ref]
-		if exists && !live.Health.OK() && !v.unwell {
-			v.unwell, v.health = true, state.Health{Problem: entry.String() + ": " + live.Health.Problem}
-		}
-		if entry.Digest == "" || !entry.Drifted(live, exists) {
-			continue
-		}
-		if _, intact := d.intact(entry.Ref, ""); !intact {
-			v.drifted = append(v.drifted, entry.Ref)
-		}
-	}
 	return v
 }
 
-func (d *decision) newStep(c *component, inventory state.Inventory) *Step {
+func (d *decision) newStep(c *component, inventory state.Inventory, x *diff) *Step {
 	proven, _ := inventory.Proven()
 	from := proven.Version
 	if from == c.Version && inventory.Applied != (state.Target{}) {
 		from = inventory.Applied.Version // the revert of a bump that never became healthy
 	}
 	return &Step{Step: state.Step{
-		Subject: format.ComponentSubject(c.Name), Action: state.Apply, From: from, To: c.target, Inputs: c.inputs,
-		Component: c.Component, Inventory: inventory, Live: map[state.Ref]state.Object{},
+		Subject: c.subject, Action: state.Apply, From: from, To: c.target, Inputs: c.inputs,
+		Component: c.Component, Inventory: inventory,
+		// Other decisions share these, so an append must not write into them.
+		Put: slices.Clip(x.put), Share: slices.Clip(x.share), Delete: slices.Clip(x.delete), Forget: slices.Clip(x.forget),
 	}}
 }
 
@@ -122,25 +103,10 @@ func outdated(inventory state.Inventory, c *component) bool {
 	return inventory.Stage != c.Stage || inventory.Prune != c.Prune || !slices.Equal(inventory.DependsOn, c.DependsOn)
 }
 
-// health is that of the first manifest whose object is unwell.
-func (d *decision) health(step *Step) state.Health {
-	var health state.Health
-	for _, m := range step.Component.Manifests {
-		switch live := d.seen.Objects[m.Ref].Health; {
-		case !live.OK():
-			return state.Health{Problem: m.String() + ": " + live.Problem}
-		case live.Note != "" && health.Note == "":
-			health.Note = m.String() + ": " + live.Note
-		}
-	}
-	return health
-}
-
-// rerunFailedJobs lets a new commit or a retry get past a Job that has failed.
-func (d *decision) rerunFailedJobs(step *Step) {
-	for _, m := range step.Component.Manifests {
-		if m.GroupKind() == state.JobKind && d.seen.Objects[m.Ref].Health.Final &&
-			!slices.ContainsFunc(step.Put, func(put state.Manifest) bool { return put.Ref == m.Ref }) {
+// rerun lets a new commit or a retry get past a Job that has failed.
+func rerun(step *Step, failedJobs []state.Manifest) {
+	for _, m := range failedJobs {
+		if !slices.ContainsFunc(step.Put, func(put state.Manifest) bool { return put.Ref == m.Ref }) {
 			step.Put = append(step.Put, m)
 		}
 	}
@@ -156,10 +122,9 @@ func (d *decision) rollback(v *verdict, c *component, inventory state.Inventory)
 		v.blockers = []format.Finding{*c.previous.failure}
 		return
 	}
-	step := d.newStep(c.previous, inventory)
-	step.Action, step.From, step.Inputs = state.Rollback, c.Version, c.inputs
+	x := d.compare(c.previous, c.Prune, func(e state.Entry) bool { return c.previous.dropped(e) && e.Fresh && !e.HoldsData() })
+	step := d.newStep(c.previous, inventory, x)
+	step.Action, step.From, step.Inputs, step.Live = state.Rollback, c.Version, c.inputs, x.live()
 	step.To, _ = inventory.Proven()
-	v.blockers, _ = d.compare(step, c.previous)
-	d.prune(step, c.Prune, func(e state.Entry) bool { return c.previous.lacks(e) && e.Fresh && !e.HoldsData() })
-	v.step = d.withLive(step)
+	v.step, v.blockers = step, d.conflicts(step, x)
 }

@@ -30,7 +30,7 @@ func (d *decision) checkEffects() {
 			d.uncheck(format.VersionHasNoEffect)
 		case bumped && !reverts && before != nil && alike(before, c):
 			last = state.Bump{From: from, To: c.target}
-			if step := d.verdicts[c.Name].step; step != nil && step.Action == state.Apply {
+			if step := d.verdicts[c.subject].step; step != nil && step.Action == state.Apply {
 				step.Inventory.NoEffect = last
 			}
 		}
@@ -43,16 +43,7 @@ func (d *decision) checkEffects() {
 	}
 }
 
-func alike(a, b *component) bool {
-	digests := func(c *component) (all []string) {
-		for _, m := range c.Manifests {
-			all = append(all, m.Digest)
-		}
-		slices.Sort(all)
-		return all
-	}
-	return slices.Equal(digests(a), digests(b))
-}
+func alike(a, b *component) bool { return a.set.digest() == b.set.digest() }
 
 func noEffect(c *component, from, to format.Version) format.Finding {
 	remedy := fmt.Sprintf("use ${upkeep.version} in %s, as in an image's tag", cmp.Or(c.Path, "components/"+c.Name))

@@ -14,14 +14,13 @@ import (
 func (d *decision) observed(c *component) *verdict {
 	inventory := d.seen.Inventories[c.Name]
 	sighting := d.seen.Sightings[c.Name]
-	v := d.newVerdict(c.Component.Component, state.Inventory{})
+	v := d.newVerdict(c, &diff{}) // Its objects are another tool's concern.
 	v.health = sighting.Health
-	step := d.newStep(c, inventory)
+	step := d.newStep(c, inventory, d.diffOf(c))
 	step.From = cmp.Or(inventory.Healthy, &format.Healthy{}).Version
 	step.To.Version = sighting.Version
-	d.prune(step, false, func(state.Entry) bool { return true })
 
-	failure, hadFailed := d.seen.Journal.Failures[v.subject()]
+	failure, hadFailed := d.seen.Journal.Failures[v.subject]
 	step.Recovers = hadFailed
 	switch {
 	case !d.seen.Live:
@@ -33,14 +32,14 @@ func (d *decision) observed(c *component) *verdict {
 		v.failure = &failure.Finding
 	case !v.health.OK():
 		step.Action, v.step = state.Await, step
-	case hadFailed || d.seen.Journal.InHand[v.subject()].Action == state.Observe || inventory.Healthy == nil || inventory.Healthy.Source != "" ||
+	case hadFailed || d.seen.Journal.InHand[v.subject].Action == state.Observe || inventory.Healthy == nil || inventory.Healthy.Source != "" ||
 		inventory.Healthy.Version != sighting.Version || !slices.Equal(inventory.Healthy.Images, sighting.Images):
 		step.Action, v.step = state.Observe, step
 	case len(step.Forget) > 0 || outdated(inventory, c):
 		step.Action, v.step = state.Tidy, step
 	}
 	behind := !sighting.Version.IsZero() && !sighting.Version.Meets(c.Version)
-	_, moving := d.seen.Journal.Rollouts[v.subject()]
+	_, moving := d.seen.Journal.Rollouts[v.subject]
 	switch {
 	case moving || behind && len(c.Command) > 0:
 		step.Action, step.From, step.To.Version, v.step, v.failure = state.Upgrade, sighting.Version, c.Version, step, nil

@@ -3,7 +3,6 @@ package planner
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,12 +27,13 @@ func (n need) String() string {
 // order works out which components come before which, and sorts them.
 func (w *Wanted) order() {
 	w.findNeeds()
-	for _, c := range w.components {
-		c.before = map[string]bool{}
-		for _, other := range w.components {
-			if other.Stage.Rank() < c.Stage.Rank() {
-				c.before[other.Name] = true
-			}
+	ranks := make([]int, len(w.components))
+	for i, c := range w.components {
+		c.index, c.earlier, ranks[i] = i, make([]bool, len(ranks)), c.Stage.Rank()
+	}
+	for i, c := range w.components {
+		for other, rank := range ranks {
+			c.earlier[other] = rank < ranks[i]
 		}
 	}
 	for _, c := range w.components {
@@ -47,8 +47,19 @@ func (w *Wanted) order() {
 			w.link(w.provider(c, n), c)
 		}
 	}
-	slices.SortStableFunc(w.components, func(a, b *component) int { return len(a.before) - len(b.before) })
+	depths := make([]int, len(w.components))
+	for i, c := range w.components {
+		for _, earlier := range c.earlier {
+			if earlier {
+				depths[i]++
+			}
+		}
+	}
+	slices.SortStableFunc(w.components, func(a, b *component) int { return depths[a.index] - depths[b.index] })
 }
+
+// follows reports whether c comes after other.
+func (c *component) follows(other *component) bool { return c.earlier[other.index] }
 
 func (w *Wanted) findNeeds() {
 	w.providers, w.used = map[need][]string{}, map[need]bool{}
@@ -70,18 +81,19 @@ func (w *Wanted) findNeeds() {
 // provider picks the component that c gets n from: one that can go first, if any can.
 func (w *Wanted) provider(c *component, n need) *component {
 	names := w.providers[n]
-	return w.byName[names[max(0, slices.IndexFunc(names, func(name string) bool { return !w.byName[name].before[c.Name] }))]]
+	return w.byName[names[max(0, slices.IndexFunc(names, func(name string) bool { return !w.byName[name].follows(c) }))]]
 }
 
 // link puts first before second, unless it already comes after.
 func (w *Wanted) link(first, second *component) {
-	if first == nil || first == second || first.before[second.Name] || second.before[first.Name] {
+	if first == nil || first == second || first.follows(second) || second.follows(first) {
 		return
 	}
 	for _, c := range w.components {
-		if c == second || c.before[second.Name] {
-			c.before[first.Name] = true
-			maps.Copy(c.before, first.before)
+		if c == second || c.follows(second) {
+			for i, earlier := range first.earlier {
+				c.earlier[i] = c.earlier[i] || earlier || i == first.index
+			}
 		}
 	}
 }
@@ -103,7 +115,7 @@ func (d *decision) lacks(c *component, n need) bool {
 func (d *decision) deadlocks(c *component) []format.Finding {
 	var found []format.Finding
 	for _, n := range c.needs {
-		if from := d.provider(c, n); d.seen.Live && from.before[c.Name] && d.lacks(c, n) && n.namespace != cmp.Or(c.Namespace, "-") {
+		if from := d.provider(c, n); d.seen.Live && from.follows(c) && d.lacks(c, n) && n.namespace != cmp.Or(c.Namespace, "-") {
 			found = append(found, format.Finding{
 				Subject: format.ComponentSubject(c.Name), Reason: format.InvalidConfig,
 				Message: fmt.Sprintf("%s needs %s from %s, which comes after it", c.Name, n, from.Name),
@@ -118,9 +130,14 @@ func (d *decision) deadlocks(c *component) []format.Finding {
 // steps that move nothing, which wait for no other; then the components that go
 // back, last one first; then the others; then removals.
 func (d *decision) inOrder() []*verdict {
-	var inPlace, back, forward []*verdict
+	var inPlace, back, forward, unsettled []*verdict
 	for _, c := range d.components {
-		switch v := d.verdicts[c.Name]; {
+		if v := d.verdicts[c.subject]; !v.settled() {
+			unsettled = append(unsettled, v)
+		}
+	}
+	for _, c := range d.components {
+		switch v := d.verdicts[c.subject]; {
 		case v.step != nil && !v.step.Moves():
 			inPlace = append(inPlace, v)
 		case d.goesBack(c):
@@ -128,10 +145,13 @@ func (d *decision) inOrder() []*verdict {
 		default:
 			forward = append(forward, v)
 		}
-		d.sequence(c)
+		d.sequence(c, unsettled)
 	}
 	slices.Reverse(back)
 	staying := slices.Concat(inPlace, back, forward)
+	if len(staying) == len(d.verdicts) {
+		return staying
+	}
 	return append(staying, d.removals(underway(staying))...)
 }
 
@@ -140,35 +160,34 @@ func underway(verdicts []*verdict) map[format.Subject]bool {
 	found := map[format.Subject]bool{}
 	for _, v := range verdicts {
 		s := v.step
-		found[v.subject()] = s != nil && s.Action == state.Apply && s.Wait == "" && !s.Retry && len(v.blockers) == 0 &&
+		found[v.subject] = s != nil && s.Action == state.Apply && s.Wait == "" && !s.Retry && len(v.blockers) == 0 &&
 			!slices.ContainsFunc(s.After, func(other format.Subject) bool { return !found[other] })
 	}
 	return found
 }
 
 func (d *decision) goesBack(c *component) bool {
-	s := d.verdicts[c.Name].step
+	s := d.verdicts[c.subject].step
 	return s != nil && s.Action == state.Apply && s.To.Version.Less(s.From) &&
 		!slices.ContainsFunc(c.needs, func(n need) bool { return d.lacks(c, n) })
 }
 
-func (d *decision) sequence(c *component) {
-	v := d.verdicts[c.Name]
+func (d *decision) sequence(c *component, unsettled []*verdict) {
+	v := d.verdicts[c.subject]
 	if v.step == nil || v.step.Action != state.Apply && v.step.Action != state.Upgrade || v.inHand || d.seen.Live && v.step.Inventory.Applied == c.target && len(v.step.Put)+len(v.step.Delete) == 0 {
 		return
 	}
 	back, reverts := d.goesBack(c), d.reverts(v.step)
 	hotfix := slices.ContainsFunc(v.step.Accepted, func(a format.Acceptance) bool { return timed(a.Reason) })
-	for _, other := range d.components {
-		o := d.verdicts[other.Name]
+	for _, o := range unsettled {
+		other := o.c
 		lacks := func() bool {
-			return c.before[other.Name] && slices.ContainsFunc(c.needs, func(n need) bool { return d.provider(c, n) == other && d.lacks(c, n) })
+			return c.follows(other) && slices.ContainsFunc(c.needs, func(n need) bool { return d.provider(c, n) == other && d.lacks(c, n) })
 		}
 		// One that only waits for its time still runs well as it was.
 		biding := o.step != nil && timed(o.step.Wait) && !o.unwell && o.failure == nil && !timed(v.step.Wait)
 		var waits bool
 		switch {
-		case o.settled():
 		case o.parked && !v.parked:
 			// It waits for Kubernetes, and that holds up nothing that suits the running version.
 		case o.parked:
@@ -177,14 +196,14 @@ func (d *decision) sequence(c *component) {
 			// A fix can always land: it waits only for what it cannot be applied without.
 			waits = lacks()
 		case biding && hotfix:
-			waits = c.before[other.Name] && d.reliesOn(c, other)
+			waits = c.follows(other) && d.reliesOn(c, other)
 		case back:
-			waits = other.before[c.Name] && d.goesBack(other) || c.before[other.Name] && (o.step == nil || !o.step.Moves())
+			waits = other.follows(c) && d.goesBack(other) || c.follows(other) && (o.step == nil || !o.step.Moves())
 		default:
-			waits = c.before[other.Name]
+			waits = c.follows(other)
 		}
 		if waits {
-			v.step.After = append(v.step.After, o.subject())
+			v.step.After = append(v.step.After, o.subject)
 		}
 	}
 }
@@ -193,30 +212,35 @@ func (d *decision) sequence(c *component) {
 func (d *decision) removals(underway map[format.Subject]bool) []*verdict {
 	var leaving []*verdict
 	placed := map[string]bool{}
-	names := sortedKeys(d.verdicts)
+	var names []string
+	for _, subject := range sortedKeys(d.verdicts) {
+		if d.verdicts[subject].c == nil {
+			names = append(names, subject.Short())
+		}
+	}
 	var place func(name string)
 	place = func(name string) {
-		if placed[name] || d.byName[name] != nil {
+		if placed[name] {
 			return
 		}
 		placed[name] = true
-		v, own := d.verdicts[name], d.seen.Inventories[name]
+		v, own := d.verdicts[format.ComponentSubject(name)], d.seen.Inventories[name]
 		var after []format.Subject
 		for _, other := range names {
 			theirs := d.seen.Inventories[other]
-			if d.byName[other] == nil && (slices.Contains(theirs.DependsOn, name) || theirs.Stage.Rank() > own.Stage.Rank()) {
+			if slices.Contains(theirs.DependsOn, name) || theirs.Stage.Rank() > own.Stage.Rank() {
 				// Inventories from different commits can form a cycle; an unplaced one closes it.
-				if place(other); slices.Contains(leaving, d.verdicts[other]) {
+				if place(other); slices.Contains(leaving, d.verdicts[format.ComponentSubject(other)]) {
 					after = append(after, format.ComponentSubject(other))
 				}
 			}
 		}
 		for _, c := range d.components {
 			// Its replacement, and whatever has stopped relying on it, go first.
-			o := d.verdicts[c.Name]
+			o := d.verdicts[c.subject]
 			relied := slices.Contains(d.seen.Inventories[c.Name].DependsOn, name) && !o.settled()
-			if relied || underway[o.subject()] {
-				after = append(after, o.subject())
+			if relied || underway[o.subject] {
+				after = append(after, o.subject)
 			}
 		}
 		if !v.inHand && !v.unwell {

@@ -115,7 +115,7 @@ func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 	p.Unchecked = slices.Compact(slices.Sorted(slices.Values(d.unchecked)))
 	known := queues{}
 	for _, v := range ordered {
-		p.Components[v.name] = d.standing(v, known)
+		p.Components[v.name()] = d.standing(v, known)
 		p.Blockers = append(p.Blockers, v.blockers...)
 		if v.failure != nil {
 			p.Failures = append(p.Failures, *v.failure)
@@ -138,24 +138,20 @@ func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 type decision struct {
 	*Wanted
 	Moment
-	seen    state.Cluster
-	journey *journey
-	// listed has every inventory's entries for an object.
-	listed    map[state.Ref][]listing
-	verdicts  map[string]*verdict
+	seen      state.Cluster
+	journey   *journey
+	listed    listings
+	verdicts  map[format.Subject]*verdict
 	unchecked []format.Reason
 	timings   []timing
 	tickets   []Ticket
 }
 
-type listing struct {
-	component string
-	*state.Entry
-}
-
 // A verdict is what one component needs, first on its own and then in order.
 type verdict struct {
-	name     string
+	subject format.Subject
+	// c is set if the subject is a component that is wanted.
+	c        *component
 	desired  format.Version
 	pausedAt string
 	step     *Step
@@ -184,28 +180,31 @@ func (v *verdict) settled() bool {
 	return idle && len(v.blockers) == 0 && v.failure == nil && v.external == "" && v.health.OK()
 }
 
-func (v *verdict) subject() format.Subject { return format.ComponentSubject(v.name) }
+func (v *verdict) name() string { return v.subject.Short() }
 
 func newDecision(w *Wanted, seen state.Cluster, at Moment) *decision {
-	d := &decision{Wanted: w, Moment: at, seen: seen, verdicts: map[string]*verdict{}}
+	d := &decision{Wanted: w, Moment: at, seen: seen, listed: w.listings, verdicts: map[format.Subject]*verdict{}}
 	d.journey = newJourney(w.cluster, seen, at.Now)
-	d.listed = listings(seen.Inventories)
+	if d.listed == nil {
+		d.listed = newListings(seen.Inventories)
+	}
 	for _, c := range w.components {
 		if c.Observe != nil {
-			d.verdicts[c.Name] = d.observed(c)
+			d.verdicts[c.subject] = d.observed(c)
 		} else {
-			d.verdicts[c.Name] = d.managed(c)
+			d.verdicts[c.subject] = d.managed(c)
 		}
+		d.verdicts[c.subject].c = c
 	}
 	for name, inventory := range seen.Inventories {
-		if d.verdicts[name] == nil {
-			d.verdicts[name] = d.removed(inventory)
+		if w.byName[name] == nil {
+			d.verdicts[format.ComponentSubject(name)] = d.removed(inventory)
 		}
 	}
 	for subject, hand := range seen.Journal.InHand {
 		// A removal that died after deleting its inventory still owes its event.
-		if name := subject.Short(); hand.Action == state.Remove && d.verdicts[name] == nil {
-			d.verdicts[name] = d.removed(state.Inventory{Component: name})
+		if hand.Action == state.Remove && d.verdicts[subject] == nil {
+			d.verdicts[subject] = d.removed(state.Inventory{Component: subject.Short()})
 		}
 	}
 	for _, v := range d.verdicts {

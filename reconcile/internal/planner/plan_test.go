@@ -166,6 +166,7 @@ func BenchmarkDecide(b *testing.B) {
 		}
 		w := running(chain[:size.components/2])
 		wanted := planner.Prepare(cluster, chain, w.Cluster)
+		wanted.Compare(w.Cluster)
 		b.Run(fmt.Sprint(size.components, "x", size.objects), func(b *testing.B) {
 			for b.Loop() {
 				planner.Decide(wanted, w.Cluster, w.at)

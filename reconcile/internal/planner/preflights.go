@@ -46,7 +46,7 @@ func (d *decision) checkErrands() {
 		if skipped {
 			d.uncheck(format.CommandNotAllowed)
 		}
-		if v := d.verdicts[key.Subject.Short()]; v != nil && key.Task == state.Drive {
+		if v := d.verdicts[key.Subject]; v != nil && key.Task == state.Drive {
 			if v.step != nil && v.step.Action == state.Upgrade {
 				v.blockers = append(v.blockers, blockers...)
 			}
@@ -155,7 +155,7 @@ func (d *decision) checkHealth(next leg) {
 	var failed []string
 	for _, v := range d.ailing(next) {
 		if v.failure != nil || v.pausedAt != "" || len(v.blockers) > 0 {
-			failed = append(failed, v.name)
+			failed = append(failed, v.name())
 		}
 	}
 	if failed != nil {
@@ -167,7 +167,7 @@ func (d *decision) checkHealth(next leg) {
 // ailing are the components whose health a leg has to wait for.
 func (d *decision) ailing(l leg) (all []*verdict) {
 	for _, c := range d.components {
-		v := d.verdicts[c.Name]
+		v := d.verdicts[c.subject]
 		changing := v.inHand && v.step != nil && v.step.Moves()
 		if unwell := v.unwell || c.Observe != nil && !v.health.OK(); (unwell || changing) && !d.replaced(c, v) {
 			all = append(all, v)

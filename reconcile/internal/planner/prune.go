@@ -12,15 +12,10 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// prune fills in which of the inventory's entries the step deletes or forgets,
-// among those that are leaving. It returns the blockers,
-// and the components that other entries have to wait for.
-func (d *decision) prune(step *Step, deletes bool, leaves func(state.Entry) bool) (unsafe []format.Finding, waitFor []string) {
-	name := step.Component.Name
-	if !d.seen.Live && deletes {
-		d.foreseePrune(step)
-	}
-	for _, entry := range step.Inventory.Entries {
+// prune finds which of the entries that leave an inventory are deleted, which
+// are only forgotten, and which have to wait for another component.
+func (d *decision) prune(x *diff, name string, deletes bool, leaves func(state.Entry) bool) {
+	for _, entry := range d.seen.Inventories[name].Entries {
 		if !leaves(entry) {
 			continue
 		}
@@ -32,24 +27,25 @@ func (d *decision) prune(step *Step, deletes bool, leaves func(state.Entry) bool
 			}
 		}
 		switch {
-		case slices.ContainsFunc(heirs, func(heir string) bool { return d.entry(heir, entry.Ref) != nil }):
-			step.Forget = append(step.Forget, entry.Ref)
+		case slices.ContainsFunc(heirs, func(heir string) bool { return d.listed.entry(heir, entry.Ref) != nil }):
+			x.forget = append(x.forget, entry.Ref)
 		case len(heirs) > 0:
 			// Some inventory has to list it at every moment, or it could be orphaned.
-			waitFor = append(waitFor, heirs...)
+			x.heirs = append(x.heirs, heirs...)
 		case !deletes || !exists || !ours(entry, live) || d.indispensable(entry.Ref, live.Defines) || d.keptByAnother(name, entry.Ref):
-			step.Forget = append(step.Forget, entry.Ref)
+			x.forget = append(x.forget, entry.Ref)
 		case len(d.incomplete) > 0:
 			// It may have moved into a component that failed to render.
-			waitFor = append(waitFor, d.incomplete...)
+			x.heirs = append(x.heirs, d.incomplete...)
 		default:
-			step.Delete, step.Live[entry.Ref] = append(step.Delete, entry.Ref), live
+			x.delete = append(x.delete, entry.Ref)
 		}
 	}
-	return d.unsafe(step, deletes), slices.Compact(slices.Sorted(slices.Values(waitFor)))
+	x.heirs = slices.Compact(slices.Sorted(slices.Values(x.heirs)))
 }
 
-func (c *component) lacks(entry state.Entry) bool {
+// dropped reports whether c no longer renders an entry's object.
+func (c *component) dropped(entry state.Entry) bool {
 	_, rendered := c.set.first[entry.Ref]
 	return !rendered
 }
@@ -84,8 +80,10 @@ func (d *decision) keeps(name string) bool {
 	return c.Paused || !c.Prune
 }
 
-// leaving gives the settings of a component that is no longer wanted.
-func (d *decision) leaving(name string) format.Component {
+var noManifests = newManifestSet(nil)
+
+// leaving describes a component that is no longer wanted.
+func (d *decision) leaving(name string) *component {
 	c := format.Component{Name: name, Settings: format.Settings{Prune: true, Timeout: 5 * time.Minute}}
 	if i := slices.IndexFunc(d.cluster.Disabled, func(off format.Component) bool { return off.Name == name }); i >= 0 {
 		c = d.cluster.Disabled[i]
@@ -95,7 +93,7 @@ func (d *decision) leaving(name string) format.Component {
 	if former := d.former[name]; former != nil && !d.seen.Live { // A status file does not say.
 		c.Prune = c.Prune && former.Prune
 	}
-	return c
+	return &component{Component: state.Component{Component: c}, subject: format.ComponentSubject(name), set: noManifests, inputs: "remove"}
 }
 
 // indispensable reports whether deleting the object would take along something
@@ -111,7 +109,11 @@ func (d *decision) indispensable(ref state.Ref, defines schema.GroupKind) bool {
 	return false
 }
 
+// unsafe refuses a step that would delete data, or everything by mistake.
 func (d *decision) unsafe(step *Step, deletes bool) []format.Finding {
+	if !d.seen.Live && deletes {
+		d.foreseePrune(step)
+	}
 	name := step.Component.Name
 	empty := step.Action == state.Apply && len(step.Component.Manifests) == 0 && !slices.Contains(d.incomplete, name)
 	precious := slices.DeleteFunc(slices.Clone(step.Delete), func(ref state.Ref) bool { return !ref.HoldsData() })
@@ -140,15 +142,14 @@ func (d *decision) unsafe(step *Step, deletes bool) []format.Finding {
 // removed judges a component that has an inventory and is no longer wanted.
 func (d *decision) removed(inventory state.Inventory) *verdict {
 	c := d.leaving(inventory.Component)
-	v := d.newVerdict(c, inventory)
-	step := d.newStep(&component{Component: state.Component{Component: c}, inputs: strings.ToLower(string(state.Remove))}, inventory)
-	step.Action = state.Remove
-	var waitFor []string
-	v.blockers, waitFor = d.prune(step, c.Prune, func(state.Entry) bool { return true })
-	for _, name := range waitFor {
+	x := d.diffOf(c)
+	v, step := d.newVerdict(c, x), d.newStep(c, inventory, x)
+	step.Action, step.Live = state.Remove, x.live()
+	v.blockers = d.unsafe(step, c.Prune)
+	for _, name := range x.heirs {
 		step.After = append(step.After, format.ComponentSubject(name))
 	}
-	if failure, ok := d.seen.Journal.Failures[v.subject()]; ok && failure.Inputs == step.Inputs {
+	if failure, ok := d.seen.Journal.Failures[v.subject]; ok && failure.Inputs == step.Inputs {
 		v.failure, step.Retry = &failure.Finding, true
 	}
 	v.step, v.drifted = step, nil

@@ -25,7 +25,7 @@ func (d *decision) checkAPIs() {
 		case c.Observe != nil && j.climbs(), c.failure == nil && slices.Contains(d.incomplete, c.Name):
 			d.uncheck(format.RemovedAPI)
 		case c.Observe == nil && c.failure == nil:
-			d.checkAPIsOf(c, d.verdicts[c.Name])
+			d.checkAPIsOf(c, d.verdicts[c.subject])
 		}
 	}
 	for _, key := range d.errands {
@@ -45,7 +45,7 @@ func (d *decision) checkAPIsOf(c *component, v *verdict) {
 		for _, m := range manifests {
 			told[use{m.Ref, apiOf(m)}] = true
 		}
-		return d.removedAPIs(v.subject(), manifests, origin, minor, aside)
+		return d.removedAPIs(v.subject, manifests, origin, minor, aside)
 	}
 	block := func(findings []format.Finding) {
 		for _, f := range findings {

@@ -66,7 +66,10 @@ func (j *journey) rewritten(subject format.Subject, r state.Rollout) (state.Roll
 func (d *decision) seal(subject format.Subject, r *state.Rollout) {
 	trial := func(task state.Task) Trial { return d.trials[ErrandKey{Subject: subject, Task: task, Version: r.To}] }
 	r.Recipe = digest([]string{trial(state.Drive).Source, digest(trial(state.Drive).Run)})
-	goal := cmp.Or(d.journey.configured(subject.Short()).Version, d.journey.goals[r.Pool.Name], d.journey.target)
+	goal := cmp.Or(d.journey.goals[r.Pool.Name], d.journey.target)
+	if name, addon := subject.Component(); addon {
+		goal = cmp.Or(d.journey.configured(name).Version, goal)
+	}
 	// A release of another minor is nothing to this move, and must not set a failed driver going again.
 	releases := slices.DeleteFunc(append([]format.Release{}, d.cluster.Kubernetes.Releases...), func(release format.Release) bool {
 		minor := release.Version.Minor()
@@ -103,7 +106,7 @@ func (d *decision) drive(k *Kubernetes, l leg, v *verdict) {
 		d.seal(l.subject, &r)
 		r.Size, r.Accepted, r.Behind = len(d.journey.members(l.pool)), slices.Concat(d.journey.accepted, v.step.Accepted), map[string]string{}
 		for _, c := range d.components {
-			if d.verdicts[c.Name].postponed {
+			if d.verdicts[c.subject].postponed {
 				r.Behind[c.Name] = c.inputs
 			}
 		}

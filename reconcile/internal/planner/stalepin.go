@@ -115,7 +115,7 @@ func (d *decision) checkPins() {
 			d.uncheck(format.StalePin)
 		}
 		// Until the step has succeeded, the inventory keeps what would hold after a revert too.
-		if step := d.verdicts[c.Name].step; step != nil && step.Action == state.Apply {
+		if step := d.verdicts[c.subject].step; step != nil && step.Action == state.Apply {
 			all := slices.Clone(d.pins.kept[c.Name])
 			for _, r := range step.Inventory.Replaced {
 				if !slices.Contains(all, r) {

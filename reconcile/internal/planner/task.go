@@ -58,8 +58,8 @@ func (d *driving) newTask(subject format.Subject, work state.Work, started time.
 // driveAddons moves the observed components that have a command.
 func (d *decision) driveAddons(k *Kubernetes) {
 	for _, c := range d.components {
-		v := d.verdicts[c.Name]
-		if _, open := d.seen.Journal.Rollouts[v.subject()]; v.step != nil && v.step.Action == state.Upgrade && (open || len(c.Command) > 0) {
+		v := d.verdicts[c.subject]
+		if _, open := d.seen.Journal.Rollouts[v.subject]; v.step != nil && v.step.Action == state.Upgrade && (open || len(c.Command) > 0) {
 			d.drive(k, d.journey.addonLeg(c.Component.Component, v.step.From), v)
 		}
 	}

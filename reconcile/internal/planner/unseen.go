@@ -10,7 +10,7 @@ import (
 // checkUnseen lists what a status file cannot rule out, or is too sparse to.
 func (d *decision) checkUnseen() {
 	for _, c := range d.components {
-		if step := d.verdicts[c.Name].step; c.Reveal != nil && step != nil && step.Action == state.Apply {
+		if step := d.verdicts[c.subject].step; c.Reveal != nil && step != nil && step.Action == state.Apply {
 			d.uncheck(format.RenderFailed) // Only the step has the key.
 		}
 	}
@@ -18,7 +18,7 @@ func (d *decision) checkUnseen() {
 		return
 	}
 	for _, c := range d.components {
-		if c.Observe == nil && (d.verdicts[c.Name].step != nil || len(c.ahead) > 0) {
+		if c.Observe == nil && (d.verdicts[c.subject].step != nil || len(c.ahead) > 0) {
 			d.uncheck(format.Conflict)
 		}
 		if len(c.Versions) > 0 && d.seen.Kubernetes().IsZero() {

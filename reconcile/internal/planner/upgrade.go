@@ -54,13 +54,13 @@ func (d *decision) upgrade(p *Plan, ordered []*verdict) []Step {
 		d.idle(p)
 		return steps
 	}
-	v := &verdict{name: string(head.subject), pausedAt: d.cluster.PausedAt, inHand: open,
+	v := &verdict{subject: head.subject, pausedAt: d.cluster.PausedAt, inHand: open,
 		step: &Step{Step: state.Step{Subject: head.subject, Action: state.Upgrade, From: head.From, To: state.Target{Version: head.To}}, Driver: head.pool.Driver}}
-	d.verdicts[v.name] = v
+	d.verdicts[v.subject] = v
 	first := d.gateLeg(v, *head, ordered)
-	if d.verdicts[string(format.ControlPlane)] == nil {
+	if d.verdicts[format.ControlPlane] == nil {
 		// Parked components wait for the control plane, which waits for the head.
-		d.verdicts[string(format.ControlPlane)] = &verdict{name: string(format.ControlPlane), step: &Step{After: []format.Subject{head.subject}}}
+		d.verdicts[format.ControlPlane] = &verdict{subject: format.ControlPlane, step: &Step{After: []format.Subject{head.subject}}}
 	}
 	if !open && (len(v.blockers) > 0 || v.step.Wait == format.Paused) {
 		d.holdStops()
@@ -102,7 +102,7 @@ func (d *decision) head() (_ *leg, open bool) {
 func (d *decision) idle(p *Plan) {
 	j := d.journey
 	p.Blockers = append(p.Blockers, j.blockers...)
-	d.verdicts[string(format.ControlPlane)] = &verdict{name: string(format.ControlPlane), blockers: j.blockers}
+	d.verdicts[format.ControlPlane] = &verdict{subject: format.ControlPlane, blockers: j.blockers}
 	for _, pool := range j.cluster.Pools {
 		behind := func(n state.Node) bool { return !n.Kubelet.Reaches(j.goals[pool.Name], false) }
 		if pool.Paused && slices.ContainsFunc(j.movable(pool), behind) && p.Next == nil {
@@ -114,7 +114,7 @@ func (d *decision) idle(p *Plan) {
 
 // gateLeg sets what holds the head back. For a rollout in hand, that is what
 // holds its next node or driver. It returns the components that go first.
-func (d *decision) gateLeg(v *verdict, l leg, ordered []*verdict) (first map[string]bool) {
+func (d *decision) gateLeg(v *verdict, l leg, ordered []*verdict) (first map[*verdict]bool) {
 	j, step := d.journey, v.step
 	v.blockers = j.blockers
 	if v.inHand {
@@ -128,13 +128,13 @@ func (d *decision) gateLeg(v *verdict, l leg, ordered []*verdict) (first map[str
 	if failure, failed := d.seen.Journal.Failures[l.subject]; failed && v.inHand {
 		v.failure = &failure.Finding
 	}
-	waitsFor := map[string]bool{}
+	waitsFor := map[*verdict]bool{}
 	for _, ailing := range d.ailing(l) {
-		waitsFor[ailing.name] = l.pool.Driver != format.External
+		waitsFor[ailing] = l.pool.Driver != format.External
 	}
 	for _, other := range ordered {
-		if first[other.name] || waitsFor[other.name] {
-			step.After = append(step.After, other.subject())
+		if first[other] || waitsFor[other] {
+			step.After = append(step.After, other.subject)
 		}
 	}
 
@@ -170,13 +170,13 @@ func (d *decision) poolInFlux() string {
 // holdStops keeps components from a stop that serves only a way that is barred.
 func (d *decision) holdStops() {
 	for _, c := range d.components {
-		v := d.verdicts[c.Name]
+		v := d.verdicts[c.subject]
 		onTheWay := c.Version != d.journey.configured(c.Name).Version && (!d.journey.tracks(c.Name) || c.Version != d.seen.Kubernetes().Release())
 		if onTheWay && v.step != nil && v.step.Moves() && !v.inHand {
 			v.step.After, v.parked = []format.Subject{format.ControlPlane}, true
 			for _, other := range d.components {
-				if o := d.verdicts[other.Name]; o.step != nil && !d.reliesOn(other, c) {
-					o.step.After = slices.DeleteFunc(o.step.After, func(s format.Subject) bool { return s == v.subject() })
+				if o := d.verdicts[other.subject]; o.step != nil && !d.reliesOn(other, c) {
+					o.step.After = slices.DeleteFunc(o.step.After, func(s format.Subject) bool { return s == v.subject })
 				}
 			}
 		}
@@ -191,7 +191,7 @@ func (d *decision) explainLeg(p *Plan, v *verdict) {
 		p.Failures = append(p.Failures, *v.failure)
 	}
 	standing := d.standing(v, queues{})
-	k.Phase, k.Message = standing.Phase, v.name+" "+standing.Message
+	k.Phase, k.Message = standing.Phase, v.name()+" "+standing.Message
 	working := slices.ContainsFunc(k.Tasks, func(t Task) bool { return t.Work.Of == v.step.Subject && t.Ready() })
 	switch {
 	case working && !k.Phase.Troubled():

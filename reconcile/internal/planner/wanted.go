@@ -74,6 +74,9 @@ type Wanted struct {
 	// began has what a step that has not ended well was to apply.
 	began map[string]*component
 	pins  pins
+	// listings and diffs are set by [Wanted.Compare].
+	listings listings
+	diffs    map[string]*diff
 }
 
 type claim struct {
@@ -83,6 +86,7 @@ type claim struct {
 
 type component struct {
 	state.Component
+	subject        format.Subject
 	set            *manifestSet
 	target         state.Target
 	inputs         string
@@ -90,8 +94,9 @@ type component struct {
 	previous       *component
 	usesKubernetes bool
 	needs          []need
-	// before has every component that comes earlier, directly or not.
-	before map[string]bool
+	// earlier says, by their index, which components come before it, directly or not.
+	earlier []bool
+	index   int
 	// ahead are its later renders on the way to another Kubernetes, in order.
 	ahead []stop
 }
@@ -118,7 +123,7 @@ func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted
 	for i, b := range builds {
 		builds[i].Contents, objects = b.contents(), objects+len(b.Objects)
 	}
-	claims := newIndex[claim](objects)
+	w.claims = make(map[state.Ref][]claim, objects)
 	w.began = map[string]*component{}
 	w.scopes, w.former, w.trials = newScopes(builds, seen), map[string]*component{}, map[ErrandKey]Trial{}
 	for _, b := range builds {
@@ -128,11 +133,15 @@ func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted
 		if b.Failure != nil || b.Skipped {
 			w.incomplete = append(w.incomplete, c.Name)
 		}
-		for i := range c.Manifests {
-			claims.add(c.Manifests[i].Ref, claim{c.Name, &c.Manifests[i]})
+		own := make([]claim, len(c.Manifests)) // Nearly every object has one claim, so those share an allocation.
+		for i, m := range c.Manifests {
+			if own[i] = (claim{c.Name, &c.Manifests[i]}); w.claims[m.Ref] == nil {
+				w.claims[m.Ref] = own[i : i+1 : i+1]
+			} else {
+				w.claims[m.Ref] = append(w.claims[m.Ref], own[i])
+			}
 		}
 	}
-	w.claims = claims.byRef
 	w.order()
 	return w
 }
@@ -172,7 +181,7 @@ func (w *Wanted) Components() []state.Component {
 
 func newComponent(b Build, scopes scopes) *component {
 	c := &component{Component: state.Component{Component: b.Component, Reveal: b.Reveal}, failure: b.Failure, usesKubernetes: b.UsesKubernetes}
-	c.target = b.target()
+	c.subject, c.target = format.ComponentSubject(b.Name), b.target()
 	c.inputs = digest(struct {
 		Target   state.Target
 		Timeout  int64
@@ -195,22 +204,4 @@ func digest[T any](value T) string {
 		fmt.Fprint(hash, value) // YAML has numbers that JSON lacks; the API server will say so.
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:12])
-}
-
-// An index lists things by object. Nearly every object has one, so those share one allocation.
-type index[T any] struct {
-	byRef map[state.Ref][]T
-	room  []T
-}
-
-func newIndex[T any](size int) index[T] {
-	return index[T]{make(map[state.Ref][]T, size), make([]T, size)}
-}
-
-func (x *index[T]) add(ref state.Ref, item T) {
-	items, listed := x.byRef[ref]
-	if !listed {
-		items, x.room = x.room[:0:1], x.room[1:]
-	}
-	x.byRef[ref] = append(items, item)
 }

@@ -29,7 +29,7 @@ func (d *decision) classify() {
 	// These cannot reach their desired versions before the next hop.
 	short := slices.DeleteFunc(slices.Clone(d.components), func(c *component) bool { return j.tracks(c.Name) || len(j.addons[c.Name]) <= 1 })
 	for _, c := range d.components {
-		v, moves := d.verdicts[c.Name], j.addons[c.Name]
+		v, moves := d.verdicts[c.subject], j.addons[c.Name]
 		if !j.tracks(c.Name) {
 			v.desired = j.configured(c.Name).Version
 		}
@@ -49,7 +49,7 @@ func (d *decision) classify() {
 				v.external, v.step.After = "", []format.Subject{format.ControlPlane}
 			}
 		case pending && c.Observe == nil && !withinSkew(c.Component.Component, c.Version, j.kubernetesAt(0)) && !d.seen.Kubernetes().IsZero():
-			v.blockers = append(v.blockers, format.Finding{Subject: v.subject(), Reason: format.KubeletSkew,
+			v.blockers = append(v.blockers, format.Finding{Subject: v.subject, Reason: format.KubeletSkew,
 				Message: fmt.Sprintf("%s %s is outside the skew policy under Kubernetes %s", c.Name, c.Version, d.seen.Kubernetes()),
 				Remedy:  fmt.Sprintf("write %s: kubernetes, so that it follows the API servers", c.Name)})
 		case v.external != "" && c.Observe == nil:
@@ -76,7 +76,7 @@ func (d *decision) reliesOn(c, other *component) bool {
 func precedesPools(stage format.Stage, back bool) bool { return (stage == "workloads") == back }
 
 // prerequisites are the components that must be settled before a leg starts.
-func (d *decision) prerequisites(l leg, ordered []*verdict) map[string]bool {
+func (d *decision) prerequisites(l leg, ordered []*verdict) map[*verdict]bool {
 	last := len(d.journey.stops) == 1
 	due := d.withCauses(ordered, func(v *verdict, c *component) bool {
 		if c == nil {
@@ -90,41 +90,41 @@ func (d *decision) prerequisites(l leg, ordered []*verdict) map[string]bool {
 		return due
 	}
 	return d.withCauses(ordered, func(v *verdict, c *component) bool {
-		return due[v.name] && (c == nil || precedesPools(c.Stage, l.back))
+		return due[v] && (c == nil || precedesPools(c.Stage, l.back))
 	})
 }
 
-// withCauses names the chosen components and all that they wait for, apart from
+// withCauses returns the chosen components and all that they wait for, apart from
 // the settled and the parked. One that is leaving is offered without a component.
-func (d *decision) withCauses(ordered []*verdict, chosen func(*verdict, *component) bool) map[string]bool {
-	names := map[string]bool{}
+func (d *decision) withCauses(ordered []*verdict, chosen func(*verdict, *component) bool) map[*verdict]bool {
+	found := map[*verdict]bool{}
 	var add func(v *verdict)
 	add = func(v *verdict) {
-		if v == nil || names[v.name] || v.parked || v.settled() {
+		if v == nil || found[v] || v.parked || v.settled() {
 			return
 		}
-		if names[v.name] = true; v.step != nil {
+		if found[v] = true; v.step != nil {
 			for _, subject := range v.step.After {
-				add(d.verdicts[subject.Short()])
+				add(d.verdicts[subject])
 			}
 		}
 	}
 	for _, v := range ordered {
-		if chosen(v, d.byName[v.name]) {
+		if chosen(v, v.c) {
 			add(v)
 		}
 	}
-	return names
+	return found
 }
 
 // postpone makes the other components wait for the leg that is going ahead.
 // If it goes only at a later time, that concerns those that cannot go sooner.
-func (d *decision) postpone(subject format.Subject, first map[string]bool, at time.Time) {
+func (d *decision) postpone(subject format.Subject, first map[*verdict]bool, at time.Time) {
 	rollout, open := d.seen.Journal.Rollouts[subject]
 	for _, c := range d.components {
-		v := d.verdicts[c.Name]
+		v := d.verdicts[c.subject]
 		mergedSince := open && subject != format.ControlPlane && rollout.Behind[c.Name] != c.inputs
-		if v.step == nil || !v.step.Moves() || v.step.Action == state.Rollback || v.inHand || v.unwell || first[c.Name] || mergedSince || v.step.At.Before(at) {
+		if v.step == nil || !v.step.Moves() || v.step.Action == state.Rollback || v.inHand || v.unwell || first[v] || mergedSince || v.step.At.Before(at) {
 			continue
 		}
 		if v.postponed = true; !slices.Contains(v.step.After, subject) {

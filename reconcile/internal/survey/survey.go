@@ -60,6 +60,7 @@ func (s Surveyor) Live(ctx context.Context, snapshot *source.Snapshot, cluster f
 	}
 	if err == nil {
 		err = s.lookAhead(ctx, survey, conn)
+		survey.Wanted.Compare(survey.Seen)
 	}
 	if err == nil && planner.DrainsAhead(cluster, survey.Seen, time.Now()) {
 		survey.Seen.Workloads, err = conn.Workloads(ctx)

@@ -139,7 +139,7 @@ func (p *pass) collect(a *activity) {
 	if p.worked = true; a.step.Work != nil {
 		p.stale = true // Only the cluster can say what a driver has done.
 	} else {
-		learn(seen, a)
+		p.survey.Wanted.Learn(seen, a.step, a.result)
 	}
 	switch {
 	case a.err != nil:
@@ -162,21 +162,6 @@ func (p *pass) collectRest() {
 		default:
 			return
 		}
-	}
-}
-
-// learn brings what was seen up to date with a component's step.
-func learn(seen *state.Cluster, a *activity) {
-	name := a.step.Component.Name
-	if seen.Inventories[name] = a.result.Inventory; a.result.Inventory.Stored.ResourceVersion == "" {
-		delete(seen.Inventories, name)
-	}
-	maps.Copy(seen.Objects, a.result.Live)
-	for _, ref := range a.result.Gone {
-		delete(seen.Objects, ref)
-	}
-	if a.step.Component.Observe != nil && a.step.Action != state.Tidy {
-		seen.Sightings[name] = a.result.Sighting
 	}
 }
 
