@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/upkeep-sh/upkeep/clusters/internal/journal"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/state"
@@ -30,13 +28,13 @@ func Unjam(ctx context.Context, client *kube.Client, step state.Step) error {
 func (r *run) admissionFirst(ctx context.Context) error {
 	for _, m := range r.Put {
 		if live, exists := r.Live[m.Ref]; exists && m.Admits() && !m.Once() {
-			client, err := r.clientFor(m)
+			resource, err := r.resourceOf(m)
 			if err != nil {
 				return about(m.Ref, err)
 			}
 			body, err := outgoing(m, live)
 			if err == nil {
-				_, err = client.Apply(ctx, m.Name, body, metav1.ApplyOptions{FieldManager: kube.Manager, Force: true})
+				_, err = r.client.Apply(ctx, resource, body, kube.ReturnMetadata)
 			}
 			if err != nil {
 				return about(m.Ref, err)

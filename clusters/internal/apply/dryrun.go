@@ -71,7 +71,7 @@ func (r *run) dryRun(ctx context.Context, manifests []state.Manifest) error {
 
 // check dry-runs one manifest, and notes whether its object has to be replaced.
 func (r *run) check(ctx context.Context, m state.Manifest) error {
-	client, err := r.clientFor(m)
+	resource, err := r.resourceOf(m)
 	if err != nil {
 		return err
 	}
@@ -81,13 +81,14 @@ func (r *run) check(ctx context.Context, m state.Manifest) error {
 		return err
 	}
 	try := func() error {
-		_, err := client.Apply(ctx, m.Name, body, metav1.ApplyOptions{FieldManager: kube.Manager, Force: true, DryRun: dryRun})
+		_, err := r.client.Apply(ctx, resource, body, kube.DryRun)
 		return err
 	}
 	err = r.retrying(ctx, m.Ref, try)
 	if exists && apierrors.IsInvalid(err) && !dropsStoredVersion(err) {
 		// A typo is invalid too, and must never cause a delete. Only a manifest
 		// that is valid on its own gets as far as "already exists".
+		client := r.client.Objects(resource, m.Namespace)
 		_, alone := client.Create(ctx, body, metav1.CreateOptions{DryRun: dryRun, FieldValidation: metav1.FieldValidationStrict})
 		if alone != nil && !apierrors.IsAlreadyExists(alone) {
 			return err

@@ -77,7 +77,7 @@ func (r *run) delete(ctx context.Context, ref state.Ref, dryRun []string) error 
 	resource, err := r.client.Resource(ref.GroupKind().WithVersion(""))
 	if err == nil {
 		err = r.retrying(ctx, ref, func() error {
-			err := r.client.Dynamic.Resource(resource.GroupVersionResource).Namespace(ref.Namespace).Delete(ctx, ref.Name, metav1.DeleteOptions{
+			err := r.client.Objects(resource, ref.Namespace).Delete(ctx, ref.Name, metav1.DeleteOptions{
 				Preconditions:     &metav1.Preconditions{UID: ptr.To(types.UID(live.UID))},
 				PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 				DryRun:            dryRun,

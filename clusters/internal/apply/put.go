@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/health"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
@@ -129,8 +128,9 @@ func (r *run) needsNamespace() bool {
 	return name != "" && slices.ContainsFunc(r.Put, func(m state.Manifest) bool { return m.Namespace == name })
 }
 
+// put applies one manifest, and notes the outcome.
 func (r *run) put(ctx context.Context, m state.Manifest) error {
-	client, err := r.clientFor(m)
+	resource, err := r.resourceOf(m)
 	if err != nil {
 		return err
 	}
@@ -145,25 +145,36 @@ func (r *run) put(ctx context.Context, m state.Manifest) error {
 	if err != nil {
 		return err
 	}
+	readFirst := exists && (m.Once() || r.Action == state.Repair || live.Adoptable || live.OwnsReplicas && !setsReplicas(body))
+	mode := kube.ReturnMetadata
+	if readFirst || r.judge.Reads(m.GroupKind()) || m.GroupKind() == state.CRDKind {
+		mode = kube.ReturnObject
+	}
 
-	var before, after *unstructured.Unstructured
+	var before *unstructured.Unstructured
+	var after metav1.Object
 	err = r.retrying(ctx, m.Ref, func() (err error) {
-		if exists && (m.Once() || r.Action == state.Repair || live.Adoptable || live.OwnsReplicas && !setsReplicas(body)) {
-			if before, err = prepare(ctx, client, m, body); err != nil {
+		if readFirst {
+			if before, err = prepare(ctx, r.client.Objects(resource, m.Namespace), m, body); err != nil {
 				return err
 			}
 		}
 		if after = before; before == nil || !m.Once() {
-			after, err = client.Apply(ctx, m.Name, body, metav1.ApplyOptions{FieldManager: kube.Manager, Force: true})
+			after, err = r.client.Apply(ctx, resource, body, mode)
 		}
 		return err
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		r.applied(ctx, m, live, before, after)
 	}
+	return err
+}
 
+// applied enters a manifest that has been put. Before is nil unless its object was read first.
+func (r *run) applied(ctx context.Context, m state.Manifest, live state.Object, before *unstructured.Unstructured, after metav1.Object) {
 	object := observe.Describe(ctx, r.judge, after)
 	object.Autoscaled = live.Autoscaled
+	whole, _ := after.(*unstructured.Unstructured)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.result.Live[m.Ref], r.unsaved = object, true
@@ -171,27 +182,26 @@ func (r *run) put(ctx context.Context, m state.Manifest) error {
 	r.entries[m.Ref] = state.Entry{
 		Ref: m.Ref, Digest: m.Digest, Revealed: r.revealed[m.Ref], UID: object.UID, Fingerprint: object.Fingerprint, Owner: object.Owner,
 		Replicas: observe.SetsReplicas(m) && (object.OwnsReplicas || live.Autoscaled), Fresh: r.entries[m.Ref].Fresh,
-		Once: m.Once() || isHookJob(m), Fleeting: health.Fleeting(after) || isHookJob(m),
+		Once: m.Once() || isHookJob(m), Fleeting: whole != nil && health.Fleeting(whole) || isHookJob(m),
 	}
 	if !object.Health.OK() {
-		r.latest[m.Ref] = after
+		r.latest[m.Ref] = whole
 	}
 	switch _, existed := r.Live[m.Ref]; {
 	case !existed:
 		r.result.Created = append(r.result.Created, m.Ref)
-	case before == nil || !reflect.DeepEqual(content(before), content(after)):
+	case before == nil || !reflect.DeepEqual(content(before), content(whole)):
 		r.result.Changed = append(r.result.Changed, m.Ref)
-		r.result.Editors = append(r.result.Editors, displaced(before, after)...)
+		r.result.Editors = append(r.result.Editors, displaced(before, whole)...)
 	}
-	return nil
 }
 
-func (r *run) clientFor(m state.Manifest) (dynamic.ResourceInterface, error) {
+func (r *run) resourceOf(m state.Manifest) (kube.Resource, error) {
 	resource, err := r.client.Resource(m.Body.GroupVersionKind())
 	if err == nil && resource.Namespaced != (m.Namespace != "") {
 		err = errors.New("its kind has changed scope since it was planned")
 	}
-	return r.client.Dynamic.Resource(resource.GroupVersionResource).Namespace(m.Namespace), err
+	return resource, err
 }
 
 // content is an object without what changes on every write or by itself.

@@ -102,6 +102,11 @@ func (c *Client) In(context string) (*Client, error) {
 	return Connect(c.kubeconfig, context)
 }
 
+// Objects returns the client for a resource's objects in a namespace, or in none or all for "".
+func (c *Client) Objects(resource Resource, namespace string) dynamic.ResourceInterface {
+	return c.Dynamic.Resource(resource.GroupVersionResource).Namespace(namespace)
+}
+
 // Address is the URL at which the cluster is reached.
 func (c *Client) Address() string { return c.config.Host }
 

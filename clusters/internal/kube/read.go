@@ -37,7 +37,7 @@ func (c *Client) List(ctx context.Context, q Query, each func(metav1.Object)) er
 		if q.MetadataOnly {
 			return c.metadata.Resource(q.Resource.GroupVersionResource).Namespace(q.Namespace).List(ctx, options)
 		}
-		return c.Dynamic.Resource(q.Resource.GroupVersionResource).Namespace(q.Namespace).List(ctx, options)
+		return c.Objects(q.Resource, q.Namespace).List(ctx, options)
 	})
 	pages.PageSize, pages.PageBufferSize = 2000, 1
 	return pages.EachListItem(ctx, q.options(), func(object runtime.Object) error {
@@ -57,7 +57,7 @@ type News struct {
 // true or ctx ends. Given a resource version, it reports the changes after it.
 // It rides out an API server that is away.
 func (c *Client) Follow(ctx context.Context, q Query, version string, done func(News) bool) error {
-	client := c.Dynamic.Resource(q.Resource.GroupVersionResource).Namespace(q.Namespace)
+	client := c.Objects(q.Resource, q.Namespace)
 	for pause := NewBackoff(); ; {
 		if version == "" {
 			if list, err := client.List(ctx, q.options()); err == nil || apierrors.IsNotFound(err) {
