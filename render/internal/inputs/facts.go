@@ -18,14 +18,15 @@ import (
 // them again: a path is known to be a regular file before it is read.
 type Kind int
 
-// The kinds of question, each with its answer.
+// The kinds of question, each with its answer. [Facts.Source] hashes these
+// numbers, and clusters and status files store it: never change one.
 const (
-	TypeOf  Kind = iota // a Type
-	Link                // a symbolic link's target
-	Listing             // the names in a folder
-	Content             // a file's Git blob ID
-	Value               // a placeholder's value
-	Remote              // a digest of what a URL served
+	TypeOf  Kind = 0 // a Type
+	Link    Kind = 1 // a symbolic link's target
+	Listing Kind = 2 // the names in a folder
+	Content Kind = 3 // a file's Git blob ID
+	Value   Kind = 4 // a placeholder's value
+	Remote  Kind = 5 // a digest of what a URL served
 )
 
 // A Question is something that a render needed to know.

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -66,12 +65,8 @@ func run(job Job) (objects []map[string]any, err error) {
 		return nil, err
 	}
 	for _, resource := range built.Resources() {
-		encoded, err := resource.MarshalJSON()
+		object, err := objectOf(&resource.RNode)
 		if err != nil {
-			return nil, fmt.Errorf("%s/%s cannot be written as JSON: %w", resource.GetKind(), resource.GetName(), err)
-		}
-		var object map[string]any
-		if err := json.Unmarshal(encoded, &object); err != nil {
 			return nil, err
 		}
 		settle(object, resource.GetGvk().IsClusterScoped())
