@@ -124,14 +124,14 @@ func TestCredentialsThatCannotBeUsedAreRefusedAtOnce(t *testing.T) {
 		{https, Access{TokenFile: file("me\nhunter2\n")}, "is not one line"},
 		{https, Access{TokenFile: os.DevNull}, "is not a small, regular file"},
 		{https, Access{CAFile: file("hunter2")}, "has no certificate"},
-		{https, Access{GitHubAppID: "1"}, "needs both --github-app-id and --github-app-key"},
+		{https, Access{GitHubAppID: "1"}, "needs both --github-app-id and --github-app-key-file"},
 		{https, Access{GitHubAppID: "1", GitHubAppKeyFile: file("hunter2")}, "is not an RSA private key"},
 		{https, Access{GitHubAppID: "1", GitHubAppKeyFile: file(""), GitHubAppInstallation: "hunter2"}, "is not a number"},
 		{https, Access{GitHubAppID: "1", TokenFile: file("hunter2")}, "keep one"},
 		{https + "/more", Access{GitHubAppID: "1", GitHubAppKeyFile: file("")}, "https://HOST/OWNER/NAME"},
-		{ssh, Access{SSHKeyFile: "-----BEGIN KEY-----\nhunter2"}, "cannot read the file that --ssh-key names"},
+		{ssh, Access{SSHKeyFile: "-----BEGIN KEY-----\nhunter2"}, "cannot read the file that --ssh-key-file names"},
 		{ssh, Access{SSHKeyFile: file("-----BEGIN KEY----- hunter2")}, "line breaks included"},
-		{ssh, Access{KnownHostsFile: "absent"}, "cannot read the file that --known-hosts names"},
+		{ssh, Access{KnownHostsFile: "absent"}, "cannot read the file that --known-hosts-file names"},
 	} {
 		_, err := Open(Options{Location: tt.location, Access: tt.access})
 		wantWords(t, err, tt.words)

@@ -200,7 +200,7 @@ func (s *Snapshot) extend(commits []Commit, now time.Time, signer *signature.Sig
 		}
 		if signer != nil {
 			if err := signer.Sign(commit); err != nil {
-				return branch.Update{}, fmt.Errorf("--signing-key: %w", err)
+				return branch.Update{}, fmt.Errorf("--signing-key-file: %w", err)
 			}
 		}
 		if parent, err = draft.Add(commit); err != nil {

@@ -236,7 +236,7 @@ func TestWithoutFlagsSSHUsesTheAgentAndTheUsualFiles(t *testing.T) {
 	t.Setenv("SSH_AUTH_SOCK", h.home.path("an agent that has gone"))
 	wantWords(t, fetchError(t, h.options), "unknown host", ">> ~/.ssh/known_hosts")
 	h.home.write(".ssh/known_hosts", h.sshd.KnownHost(h.sshd.HostKey))
-	wantWords(t, fetchError(t, h.options), "wants a key, and there is none", "--ssh-key")
+	wantWords(t, fetchError(t, h.options), "wants a key, and there is none", "--ssh-key-file")
 	h.home.write(".ssh/id_ed25519", gitserver.NewKey(t).Private, ".ssh/id_ecdsa", "damaged", ".ssh/id_rsa", h.sshd.UserKey.Private)
 	mustDo(t, fetchError(t, h.options))
 

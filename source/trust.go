@@ -36,7 +36,7 @@ func (t Trust) signer() (*signature.Signer, error) {
 	}
 	signer, err := signature.ReadSigner(t.SigningKey)
 	if err != nil {
-		return nil, fmt.Errorf("--signing-key: %w", err)
+		return nil, fmt.Errorf("--signing-key-file: %w", err)
 	}
 	return signer, nil
 }

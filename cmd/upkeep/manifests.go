@@ -99,8 +99,8 @@ var (
 	}
 	// fileFlags each become the key of that name in the Secret.
 	fileFlags = []string{
-		"kubeconfig", "ssh-key", "known-hosts", "git-token-file", "git-ca-file", "github-app-key",
-		"trusted-keys", "signing-key", "age-key-file", "webhook-secret-file", "slack-url-file", "notify-url-file",
+		"kubeconfig", "ssh-key-file", "known-hosts-file", "git-token-file", "git-ca-file", "github-app-key-file",
+		"trusted-keys", "signing-key-file", "age-key-file", "webhook-secret-file", "slack-url-file", "notify-url-file",
 	}
 	// variables hold what the files of these flags would.
 	variables = map[string]string{"git-token-file": "UPKEEP_GIT_TOKEN", "slack-url-file": "UPKEEP_SLACK_URL", "notify-url-file": "UPKEEP_NOTIFY_URL"}
@@ -132,7 +132,7 @@ func (a *app) carry(flags *pflag.FlagSet, in install.Install) (args, keys, sourc
 			sources = append(sources, "--from-file="+name+"="+quotedFile(flag.Value.String()))
 		case name == "kubeconfig" && in.Hub:
 			sources = append(sources, "--from-file=kubeconfig=FILE")
-		case name == "git-token-file" && (slices.Contains(keys, "ssh-key") || given(flags.Lookup("github-app-id"))):
+		case name == "git-token-file" && (slices.Contains(keys, "ssh-key-file") || given(flags.Lookup("github-app-id"))):
 			continue // The environment's token is not the one in use.
 		case variables[name] != "" && a.getenv(variables[name]) != "":
 			sources = append(sources, "--from-literal="+name+`="$`+variables[name]+`"`)

@@ -63,13 +63,13 @@ var (
 func checkRemote(flags *pflag.FlagSet) error {
 	switch repo := strings.TrimSpace(flags.Lookup("repo").Value.String()); {
 	case httpRemote.MatchString(repo):
-		if given(flags.Lookup("github-app-id")) != given(flags.Lookup("github-app-key")) {
-			return errors.New("a GitHub App needs both --github-app-id and --github-app-key")
+		if given(flags.Lookup("github-app-id")) != given(flags.Lookup("github-app-key-file")) {
+			return errors.New("a GitHub App needs both --github-app-id and --github-app-key-file")
 		}
 		return nil
 	case sshRemote.MatchString(repo):
-		if !given(flags.Lookup("ssh-key")) || !given(flags.Lookup("known-hosts")) {
-			return errors.New("a pod has no SSH agent and no ~/.ssh; give --ssh-key and --known-hosts")
+		if !given(flags.Lookup("ssh-key-file")) || !given(flags.Lookup("known-hosts-file")) {
+			return errors.New("a pod has no SSH agent and no ~/.ssh; give --ssh-key-file and --known-hosts-file")
 		}
 		return nil
 	case strings.ContainsAny(repo, "@?#"):

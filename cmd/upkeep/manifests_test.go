@@ -32,7 +32,7 @@ func TestManifestsShowsNoCredentialOfAURL(t *testing.T) {
 	} {
 		var out strings.Builder
 		a := &app{stdout: &out, stderr: &out, getenv: func(string) string { return "" }}
-		exit := a.execute(t.Context(), []string{"manifests", "prod", "--image", "upkeep:1", "--ssh-key", "id", "--known-hosts", "hosts", "--repo", repo})
+		exit := a.execute(t.Context(), []string{"manifests", "prod", "--image", "upkeep:1", "--ssh-key-file", "id", "--known-hosts-file", "hosts", "--repo", repo})
 		if exit != 2 || strings.Contains(out.String(), "hunter2") || !strings.Contains(out.String(), "credential") {
 			t.Errorf("--repo %q exits with %d, and prints:\n%s", repo, exit, &out)
 		}

@@ -42,12 +42,12 @@ var (
 func newGitHubApp(address Address, a Access, n *network, lag time.Duration) (*gitHubApp, error) {
 	g := &gitHubApp{
 		id: strings.TrimSpace(a.GitHubAppID), installation: strings.TrimSpace(a.GitHubAppInstallation),
-		keyFile: file{"--github-app-key", a.GitHubAppKeyFile}, api: gitHubAPI(address.http), network: n, now: time.Now, lag: lag,
+		keyFile: file{"--github-app-key-file", a.GitHubAppKeyFile}, api: gitHubAPI(address.http), network: n, now: time.Now, lag: lag,
 	}
 	path := gitHubPath.FindStringSubmatch(address.http.Path)
 	switch {
 	case g.id == "" || g.keyFile.path == "":
-		return nil, errors.New("a GitHub App needs both --github-app-id and --github-app-key")
+		return nil, errors.New("a GitHub App needs both --github-app-id and --github-app-key-file")
 	case !digits.MatchString(g.installation):
 		return nil, errors.New("--github-app-installation is not a number; give the one that ends the address of the installation's settings, or leave it out")
 	case path == nil:
@@ -187,7 +187,7 @@ func (g *gitHubApp) call(w *watchdog, assertion, method, path string, body []byt
 	case code < http.StatusBadRequest:
 		remedy = "if the repository has been renamed, give --repo its new URL"
 	case code == http.StatusUnauthorized:
-		remedy = "check --github-app-id, --github-app-key and this machine's clock"
+		remedy = "check --github-app-id, --github-app-key-file and this machine's clock"
 	}
 	if answer.Message != "" {
 		status += " (" + hidden.quote(answer.Message) + ")"

@@ -30,7 +30,7 @@ type sshCarrier struct {
 }
 
 func newSSHCarrier(address Address, a Access) (*sshCarrier, error) {
-	s := &sshCarrier{address, address.ssh.user, file{"--ssh-key", a.SSHKeyFile}, file{"--known-hosts", a.KnownHostsFile}}
+	s := &sshCarrier{address, address.ssh.user, file{"--ssh-key-file", a.SSHKeyFile}, file{"--known-hosts-file", a.KnownHostsFile}}
 	if s.user == "" {
 		me, err := user.Current()
 		if err != nil {

@@ -35,7 +35,7 @@ func loadHosts(named file, target *sshTarget) (*hosts, error) {
 	}
 	var err error
 	if h.db, err = hostsdb.NewDB(paths...); err != nil {
-		return nil, fmt.Errorf("cannot read the known hosts: %w; write the file with ssh-keyscan, or name another with --known-hosts", err)
+		return nil, fmt.Errorf("cannot read the known hosts: %w; write the file with ssh-keyscan, or name another with --known-hosts-file", err)
 	}
 	return h, nil
 }

@@ -68,15 +68,15 @@ func (k *keys) add(path string, signer ssh.Signer) {
 
 // rejection says of a server that it took none of the keys, and what to do.
 func (k *keys) rejection() string {
-	cause, remedy := "wants a key, and there is none", "name one with --ssh-key, or add one to ssh-agent"
+	cause, remedy := "wants a key, and there is none", "name one with --ssh-key-file, or add one to ssh-agent"
 	switch len(k.signers) {
 	case 0:
 	case 1:
 		cause = fmt.Sprintf("did not accept the key %s from %s", ssh.FingerprintSHA256(k.signers[0].PublicKey()), k.names[0])
-		remedy = "check the user's name and add the key to the host, or name another with --ssh-key"
+		remedy = "check the user's name and add the key to the host, or name another with --ssh-key-file"
 	default:
 		cause = "accepted no key from " + strings.Join(k.names, ", ")
-		remedy = "check the user's name, and name the right key with --ssh-key"
+		remedy = "check the user's name, and name the right key with --ssh-key-file"
 	}
 	if len(k.skipped) > 0 {
 		remedy += fmt.Sprintf(" (upkeep cannot unlock %s: run ssh-add)", strings.Join(k.skipped, ", "))
