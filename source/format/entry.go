@@ -10,7 +10,7 @@ type Entry struct {
 	Committed time.Time `json:"committed"`
 	Commit    string    `json:"commit"`
 	// Number is 0 for what was recorded without the journal.
-	Number   int     `json:"number,omitempty"`
+	Number   int     `json:"event,omitempty"`
 	Headline string  `json:"headline"`
 	Subject  Subject `json:"subject"`
 	From     Version `json:"from,omitzero"`
@@ -25,7 +25,7 @@ type Entry struct {
 	Detail []string `json:"detail,omitempty"`
 	// Nodes and Gone are those of the [Event].
 	Nodes []string `json:"nodes,omitempty"`
-	Gone  []string `json:"gone,omitempty"`
+	Gone  []string `json:"nodesGone,omitempty"`
 	// Accepted are each a reason and, after a colon, why it was let through.
 	Accepted    []string `json:"accepted,omitempty"`
 	Revision    string   `json:"revision,omitempty"`

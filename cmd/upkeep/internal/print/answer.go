@@ -57,7 +57,7 @@ func AnswersJSON(w io.Writer, command format.Command, answers []reconcile.Answer
 		Changed  bool             `json:"changed"`
 		Retried  []format.Subject `json:"retried,omitzero"`
 		Paused   *format.Pause    `json:"paused,omitempty"`
-		PausedAt string           `json:"pausedAt,omitempty"`
+		PausedAt string           `json:"pausedInGit,omitempty"`
 		InHand   []string         `json:"inHand,omitempty"`
 		Note     string           `json:"note,omitempty"`
 		Error    string           `json:"error,omitempty"`

@@ -51,6 +51,6 @@ func InitJSON(w io.Writer, done reconcile.Initialized, next []string) error {
 		Folder  string   `json:"folder"`
 		Files   []string `json:"files"`
 		Notes   []string `json:"notes"`
-		Next    []string `json:"next"`
+		Next    []string `json:"nextCommands"`
 	}{done.Status.Cluster, done.Context, done.Top, done.Files, list(done.Notes), next})
 }
