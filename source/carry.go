@@ -56,28 +56,6 @@ func eventNumber(status []byte) int {
 	return n
 }
 
-// everHad reports whether the commit or a first parent before it has a cluster's
-// status file. It is true where that cannot be known.
-func (s *Snapshot) everHad(cluster string) bool {
-	file := s.statusPath(cluster)
-	question := "a commit that never had " + file
-	without, _ := s.history.memo.Answer(question)
-	steps := 0
-	for at := s; at != nil && at.commit.Hash != without; steps++ {
-		_, err := at.tree.Lstat(file)
-		if !errors.Is(err, fs.ErrNotExist) {
-			return true
-		}
-		if at, err = at.parent(); err != nil {
-			return true
-		}
-	}
-	if steps >= worthRemembering {
-		s.history.memo.Remember(question, s.commit.Hash)
-	}
-	return false
-}
-
 // carryOver returns the commit that brings the fleet's status files home, if any are elsewhere.
 func (s *Snapshot) carryOver() ([]Commit, error) {
 	if s.home.name == "" && s.home.former == nil {

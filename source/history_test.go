@@ -12,13 +12,15 @@ import (
 	"testing"
 
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 func wantLastChange(t testing.TB, s *Snapshot, want string, paths ...string) {
 	t.Helper()
 	change, err := s.LastChange(paths, nil)
 	mustDo(t, err)
-	wantSame(t, fmt.Sprint("last change of ", paths), change.Commit, want)
+	wantSame(t, fmt.Sprint("last change of ", paths), change.Revision, want)
 }
 
 func TestLastChangeNamesTheAuthorOfAPullRequest(t *testing.T) {
@@ -33,7 +35,7 @@ func TestLastChangeNamesTheAuthorOfAPullRequest(t *testing.T) {
 	s := mustPush(t, mustOpen(t, Options{Location: g.dir}), "prod.yaml", "1")
 	change, err := s.LastChange([]string{"clusters/prod.yaml", "components/absent"}, nil)
 	mustDo(t, err)
-	wantSame(t, "change", change, Change{bump, "Web team <web@example.com>"})
+	wantSame(t, "change", change, format.Request{Revision: bump, By: "Web team <web@example.com>"})
 }
 
 func TestLastChangeLooksPastWhatTheCallerFindsTheSame(t *testing.T) {
@@ -46,7 +48,7 @@ func TestLastChangeLooksPastWhatTheCallerFindsTheSame(t *testing.T) {
 		return bytes.HasPrefix(text, []byte("v2"))
 	})
 	mustDo(t, err)
-	wantSame(t, "commit", change.Commit, bump)
+	wantSame(t, "commit", change.Revision, bump)
 }
 
 func TestPathsAreComparedThroughSymlinks(t *testing.T) {
@@ -113,6 +115,10 @@ func importedCommit(mark, date int, parents, file string) string {
 		"data <<END\n%[1]d\nEND\n%[3]sM 644 inline %s\ndata <<END\n%[1]d\nEND\n", mark, 1_700_000_000+date, parents, file)
 }
 
+func asUpkeep(commit string) string {
+	return strings.Replace(commit, "Platform team <platform@example.com>", "upkeep <upkeep@upkeep.sh>", 1)
+}
+
 func TestHistoryAgreesWithGit(t *testing.T) {
 	const size = 40
 	for seed := range uint64(scaled(2, 20)) {
@@ -126,7 +132,11 @@ func TestHistoryAgreesWithGit(t *testing.T) {
 				parents += fmt.Sprintf("merge :%d\n", second)
 			}
 			// Clocks are wrong, and commits share a second.
-			script += importedCommit(mark, random.IntN(10), parents, names[random.IntN(len(names))])
+			commit := importedCommit(mark, random.IntN(10), parents, names[random.IntN(len(names))])
+			if random.IntN(2) == 0 { // Anyone can use upkeep's name, for any change.
+				commit = asUpkeep(commit)
+			}
+			script += commit
 		}
 		g := newGitDir(t, "--bare")
 		commits := g.fastImport(script)
@@ -163,7 +173,7 @@ func (g gitDir) addStatusCommits(n int) map[int]string {
 	var script strings.Builder
 	parents := "from " + g.head() + "\n"
 	for mark := 1; mark <= n; mark++ {
-		script.WriteString(importedCommit(mark, 1e9+mark, parents, fmt.Sprintf("status/%d.yaml", mark%20)))
+		script.WriteString(asUpkeep(importedCommit(mark, 1e9+mark, parents, fmt.Sprintf("status/%d.yaml", mark%20))))
 		parents = ""
 	}
 	return g.fastImport(script.String())
@@ -179,6 +189,9 @@ func TestALongWalkIsMadeOnce(t *testing.T) {
 		s := mustFetch(t, mustOpen(t, h.options))
 		wantLastChange(t, s, start, "clusters")
 		wantSame(t, "contains", s.Contains(commits[2]), true)
+		last, err := s.LastEvent("new")
+		mustDo(t, err)
+		wantSame(t, "the last event of a new cluster", last, 0)
 	}
 	ask()
 	damageCache(t, h.options.StateDir, ".history", flipBytes)
@@ -187,6 +200,49 @@ func TestALongWalkIsMadeOnce(t *testing.T) {
 	middle := h.bare.path("objects/" + commits[25][:2] + "/" + commits[25][2:])
 	mustDo(t, os.Remove(middle))
 	ask()
+}
+
+func TestOneWalkServesEveryQuestionAfterAClone(t *testing.T) {
+	h := newLocalHost(t)
+	start := h.bare.head()
+	h.bare.git("config", "fastimport.unpackLimit", "1000")
+	middle := h.bare.addStatusCommits(50)[25]
+	_, err := mustFetch(t, mustOpen(t, h.options)).LastEvent("first")
+	mustDo(t, err)
+
+	// Walking past this would now be an error.
+	loose := h.bare.path("objects/" + middle[:2] + "/" + middle[2:])
+	mustDo(t, os.Remove(loose))
+	mustDo(t, os.WriteFile(loose, []byte("damaged"), 0o600))
+	s := mustPush(t, mustOpen(t, h.options), "first.yaml", "1")
+	_, err = s.LastEvent("second")
+	mustDo(t, err)
+	wantLastChange(t, s, start, "clusters")
+	wantSame(t, "contains the last change", mustFetch(t, mustOpen(t, h.options)).Contains(start), true)
+}
+
+func TestADeletedStatusFilesLastEventIsFoundBehindOtherCommits(t *testing.T) {
+	for name, lose := range map[string]func(h *gitHost){
+		"deleted": func(h *gitHost) {
+			h.person.git("pull", "-q")
+			h.person.git("rm", "-q", "status/prod.yaml")
+			h.person.git("commit", "-qm", "Accept the rebuilt cluster", "--author", "upkeep <upkeep@upkeep.sh>")
+		},
+		"dropped by a merge": func(h *gitHost) {
+			h.person.commit("Unrelated", "README.md", "x")
+			h.person.git("pull", "-q", "--no-rebase", "--no-edit", "--strategy=ours")
+		},
+	} {
+		h := newLocalHost(t)
+		r := mustOpen(t, h.options)
+		mustRecord(t, r, 3)
+		lose(h)
+		h.person.git("push", "-q")
+		h.bare.addStatusCommits(20)
+		last, err := mustFetch(t, r).LastEvent("prod")
+		mustDo(t, err)
+		wantSame(t, name, last, 3)
+	}
 }
 
 // BenchmarkPassAtRest measures what a new process spends on Git when nothing has changed.

@@ -37,12 +37,13 @@ type Repository struct {
 
 // A line is a branch, and what is remembered of its history.
 type line struct {
-	branch branch.Branch
-	walks  walks
+	branch    branch.Branch
+	memo      *memo.Memo
+	verifying bool
 }
 
 func (l *line) snapshot(id objects.ID, root string) (*Snapshot, error) {
-	return history{l.branch.Objects(), &l.walks}.snapshot(id, root)
+	return history{l.branch.Objects(), l.memo, l.verifying}.snapshot(id, root)
 }
 
 // tip returns nil for a branch that does not exist.
@@ -98,7 +99,7 @@ func open(at location, o Options) (*Repository, error) {
 	if r.own, err = r.openLine(o.Branch); err != nil {
 		return nil, err
 	}
-	r.own.walks.verifying = o.Trust.TrustedKeys != ""
+	r.own.verifying = o.Trust.TrustedKeys != ""
 	return r, nil
 }
 
@@ -120,7 +121,7 @@ func openLine(at location, o Options, name string) (_ *line, err error) {
 	if err != nil {
 		return nil, err
 	}
-	l.walks.memo = memo.New(state(l.branch, ".history"))
+	l.memo = memo.New(state(l.branch, ".history"))
 	return l, nil
 }
 

@@ -67,7 +67,7 @@ func OpenSite(o Options) (*Site, error) {
 	if site.InGit {
 		origin, _ := at.repository.Origin() // It only decides what to advise.
 		site.HasOrigin = origin != ""
-		site.history = history{at.repository.Objects(), &walks{memo: memo.New("")}}
+		site.history = history{objects: at.repository.Objects(), memo: memo.New("")}
 		if err := site.settleInCheckout(context.Background(), at, o, nil); err != nil {
 			return nil, err
 		}

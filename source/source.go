@@ -73,7 +73,7 @@ func readWorkingTree(at location, editing bool) (*Snapshot, error) {
 	}
 	s := &Snapshot{files: folder, root: at.root, head: func() *Snapshot { return nil }}
 	if at.problem == nil {
-		s.history = history{at.repository.Objects(), &walks{memo: memo.New("")}}
+		s.history = history{objects: at.repository.Objects(), memo: memo.New("")}
 		s.head = sync.OnceValue(func() (head *Snapshot) {
 			if id, err := at.repository.Resolve("HEAD"); err == nil { // A new repository has none.
 				head, _ = s.history.snapshot(id, s.root)

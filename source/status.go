@@ -106,6 +106,9 @@ func (s *Snapshot) LastEvent(cluster string) (int, error) {
 	}
 	last := 0
 	for _, line := range s.lines() {
+		if !line.everHad(cluster) { // For a new cluster, this spares reading every message.
+			continue
+		}
 		for e, err := range line.entries(Query{Clusters: []string{cluster}}, new(passed)) {
 			if err != nil {
 				return 0, err

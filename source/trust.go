@@ -44,7 +44,7 @@ func (t Trust) signer() (*signature.Signer, error) {
 // A doubt is why a commit's files are not to be acted on.
 type doubt struct {
 	finding  format.Finding
-	culprit  Change
+	culprit  *Snapshot
 	verified *Snapshot // the last files that were vouched for; nil if none ever were
 }
 
@@ -58,7 +58,7 @@ func (s *Snapshot) verify(keys *signature.Keys) error {
 	if err != nil || fault == "" {
 		return err
 	}
-	d := &doubt{culprit: at.change(), finding: format.Finding{
+	d := &doubt{culprit: at, finding: format.Finding{
 		Subject: format.WholeCluster, Reason: format.UnverifiedCommit,
 		Message: format.OneLine(fmt.Sprintf("commit %.12s %s", at.Commit(), fault)),
 		Remedy:  "review what has changed, then push a signed commit that reverts it or vouches for it (git commit -S --allow-empty); or correct --trusted-keys",

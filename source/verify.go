@@ -41,9 +41,21 @@ func (v verifier) judge(s *Snapshot) (at *Snapshot, fault string, err error) {
 // beforeSilentCommits passes the commits that say nothing of the fleet's files.
 // Whoever edits a status file is not signing for the rest; an empty commit is there to do that.
 func (s *Snapshot) beforeSilentCommits() (*Snapshot, error) {
-	return s.skip("the next to judge", func(c, parent *object.Commit) bool {
-		return len(c.ParentHashes) == 1 && (c.TreeHash != parent.TreeHash || c.PGPSignature == "" || byUpkeep(c))
+	c, err := s.history.follow(s.commit, "the silent commits around "+s.status, func(c, parent *object.Commit) (bool, error) {
+		if len(c.ParentHashes) > 1 || c.TreeHash == parent.TreeHash && c.PGPSignature != "" && !byUpkeep(c) {
+			return false, nil
+		}
+		older, err := newSnapshot(s.history, parent, s.root)
+		return err == nil && older.content == s.content, err
 	})
+	if err != nil {
+		return nil, err
+	}
+	start, err := newSnapshot(s.history, c, s.root)
+	if err != nil || start.content == s.content {
+		return start, err
+	}
+	return s, nil // Not even a wrong memo can vouch for other files.
 }
 
 // statusOnlySince returns the parent that the commit adds nothing but status to,

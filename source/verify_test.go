@@ -157,7 +157,7 @@ func TestAnUnverifiedCommitHasNoSay(t *testing.T) {
 	wantSame(t, "prod's context and region", prod.Context+" "+prod.Labels["region"], "real eu")
 	change, err := tip.LastChange(tip.Inputs("dev"), nil)
 	mustDo(t, err)
-	wantSame(t, "the revision", change.Commit, culprit)
+	wantSame(t, "the revision", change.Revision, culprit)
 }
 
 func TestWithNoVerifiedCommitNoBranchIsChosen(t *testing.T) {

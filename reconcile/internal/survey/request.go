@@ -116,5 +116,5 @@ func lastChange(from *source.Snapshot, paths []string, same func(*source.Snapsho
 		// Unreadable history must not hold up a rollout.
 		return format.Request{Revision: from.Commit()}
 	}
-	return format.Request{Revision: change.Commit, By: change.Author}
+	return change
 }

@@ -25,7 +25,8 @@ const (
 // A Memo maps questions to commits. It is safe for concurrent use, and
 // several processes may share its file.
 type Memo struct {
-	file string
+	file  string
+	walks sync.Map // name to *sync.Mutex
 
 	mu      sync.Mutex
 	answers map[[sha1.Size]byte]objects.ID // nil until first used
@@ -34,6 +35,14 @@ type Memo struct {
 
 // New returns a Memo that is kept in file, or only in memory if that is "".
 func New(file string) *Memo { return &Memo{file: file} }
+
+// Reserve lets one walk of a name run at a time, so that many clusters which ask
+// at once wait for one answer.
+func (m *Memo) Reserve(name string) (release func()) {
+	lock, _ := m.walks.LoadOrStore(name, new(sync.Mutex))
+	lock.(*sync.Mutex).Lock()
+	return lock.(*sync.Mutex).Unlock
+}
 
 // Answer looks up what was last remembered for a question.
 func (m *Memo) Answer(question string) (objects.ID, bool) {

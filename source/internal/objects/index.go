@@ -43,10 +43,11 @@ func (x *index) find(id ID) (int64, error) {
 		low = int64(x.counts[id[0]-1])
 	}
 	// A binary search that reads a run of IDs at each step, to save system calls.
+	// IDs are spread evenly, so the second byte says where to begin, and one step mostly does.
 	var buffer [128 * idSize]byte
-	for low < high {
+	for middle := low + (high-low)*int64(id[1])/256; low < high; middle = (low + high) / 2 {
 		n := min(high-low, int64(len(buffer)/idSize))
-		first := low + (high-low-n)/2
+		first := min(max(middle-n/2, low), high-n)
 		run := buffer[:n*idSize]
 		if _, err := x.file.ReadAt(run, indexIDs+first*idSize); err != nil {
 			return 0, err
