@@ -20,7 +20,7 @@ func AwaitAdmission(ctx context.Context, client *kube.Client) {
 	nothing, dryRun := []byte("{}"), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
 	for pause := kube.NewBackoff(); ; {
 		_, lease := client.Leases.Leases(state.Namespace).Patch(ctx, leaseName, types.MergePatchType, nothing, dryRun)
-		_, journal := client.Core.Secrets(state.Namespace).Patch(ctx, "journal", types.MergePatchType, nothing, dryRun)
+		_, journal := client.Core.Secrets(state.Namespace).Patch(ctx, journalName, types.MergePatchType, nothing, dryRun)
 		if !kube.WebhookDown(lease) && !kube.WebhookDown(journal) || !pause.Wait(ctx) {
 			return
 		}

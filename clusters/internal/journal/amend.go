@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 )
@@ -16,7 +13,7 @@ import (
 // has got there first; nil leaves the journal as it is.
 func Amend(ctx context.Context, client *kube.Client, change func(state.Journal) (*state.Journal, error)) error {
 	for pause := kube.NewBackoff(); ; {
-		j, err := read(ctx, client)
+		j, err := loadJournal(ctx, client)
 		if err != nil {
 			return err
 		}
@@ -35,20 +32,4 @@ func Amend(ctx context.Context, client *kube.Client, change func(state.Journal) 
 			pause.Wait(ctx)
 		}
 	}
-}
-
-// read is Load without the inventories, which may be many, or damaged.
-func read(ctx context.Context, client *kube.Client) (j state.Journal, _ error) {
-	list, err := client.Core.Secrets(state.Namespace).List(ctx, metav1.ListOptions{LabelSelector: recordLabel + " in (journal, part)"})
-	if err != nil {
-		return j, err
-	}
-	secrets := map[string]*corev1.Secret{}
-	for i := range list.Items {
-		secrets[list.Items[i].Name] = &list.Items[i]
-	}
-	if head := secrets["journal"]; head != nil {
-		j.Stored, err = decode(head, secrets, &j)
-	}
-	return j, err
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -81,14 +80,6 @@ func (l *Lease) Take(ctx context.Context, client *kube.Client, waiting func(hold
 			return ctx.Err()
 		}
 	}
-}
-
-func ensureNamespace(ctx context.Context, client *kube.Client) error {
-	_, err := client.Core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: state.Namespace}}, metav1.CreateOptions{})
-	if apierrors.IsAlreadyExists(err) {
-		return nil
-	}
-	return err
 }
 
 func (l *Lease) ours(lease *coordinationv1.Lease) bool {

@@ -42,7 +42,7 @@ func Watch(ctx context.Context, client *kube.Client, see func(state.Journal)) {
 // follow makes one request, which the client's timeout ends. Given no resource
 // version it begins with the present state, so nothing that stands is missed.
 func follow(ctx context.Context, client *kube.Client, see func(state.Journal)) error {
-	stream, err := client.Core.Secrets(state.Namespace).Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=journal"})
+	stream, err := client.Core.Secrets(state.Namespace).Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + journalName})
 	if err != nil {
 		return err
 	}
@@ -53,10 +53,10 @@ func follow(ctx context.Context, client *kube.Client, see func(state.Journal)) e
 			continue
 		}
 		var j state.Journal
-		if len(head.Data["parts"]) > 0 {
-			j, err = read(ctx, client)
+		if len(head.Data[partsKey]) > 0 {
+			j, err = loadJournal(ctx, client)
 		} else {
-			j.Stored, err = decode(head, nil, &j)
+			j, err = records{journalName: head}.journal()
 		}
 		if err == nil {
 			see(j)
