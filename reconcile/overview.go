@@ -79,7 +79,8 @@ func (v *Overview) Trail(m *Member) []format.Entry {
 }
 
 func (v *Overview) status(name string) (format.Status, error) {
-	if m := v.Member(name); m != nil {
+	// An Invalid one may stand for a file in a newer format, of which only the error tells.
+	if m := v.Member(name); m != nil && m.Status.Phase != format.PhaseInvalid {
 		return m.Status, nil
 	}
 	return v.snapshot.Status(name)

@@ -23,6 +23,9 @@ func (s *Snapshot) findStatus(cluster string) (data []byte, elsewhere bool, err 
 	if keeper := s.keeper(); keeper != nil {
 		data, err = keeper.ownStatus(cluster)
 	}
+	if _, newer := newerStatus(cluster, data); newer {
+		return data, false, nil
+	}
 	for _, place := range []*Snapshot{s.home.former, s} {
 		if place == nil || place == s.keeper() || files.Lost(err) {
 			continue

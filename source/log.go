@@ -156,14 +156,15 @@ func entry(c *object.Commit) format.Entry {
 
 // mentioned rules most messages out before they are parsed.
 func (q Query) mentioned(message string) bool {
-	return strings.Contains(message, strings.TrimPrefix(string(q.Subject), "node/")) &&
+	return (strings.Contains(message, strings.TrimPrefix(string(q.Subject), "node/")) || trail.MayBeNewer(message)) &&
 		(len(q.Clusters) != 1 || strings.Contains(message, q.Clusters[0]))
 }
 
+// chooses takes a commit in a newer format for any subject, since it may be about that one.
 func (q Query) chooses(e format.Entry) bool {
 	node, isNode := strings.CutPrefix(string(q.Subject), "node/")
 	return e.Cluster != "" && !e.Time.Before(q.Since) && (len(q.Clusters) == 0 || slices.Contains(q.Clusters, e.Cluster)) &&
-		(q.Subject == "" || q.Subject == e.Subject || isNode && (slices.Contains(e.Nodes, node) || slices.Contains(e.Gone, node)))
+		(q.Subject == "" || e.Format != "" || q.Subject == e.Subject || isNode && (slices.Contains(e.Nodes, node) || slices.Contains(e.Gone, node)))
 }
 
 // records reports whether a commit does what upkeep's do: it changes the

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"strings"
+	"regexp"
 
 	"gopkg.in/yaml.v3"
 
@@ -61,15 +61,11 @@ func parseStatus(cluster string, data []byte, err error) (format.Status, error) 
 	case err != nil:
 		return none, ErrNoStatus
 	}
+	if refusal, newer := newerStatus(cluster, data); newer {
+		return none, refusal
+	}
 	var status format.Status
-	err = strict.UnmarshalPlain(data, &status)
-	switch {
-	case status.APIVersion != format.APIVersion && strings.HasPrefix(status.APIVersion, "upkeep/v"):
-		return none, format.Finding{
-			Subject: format.WholeCluster, Reason: format.InvalidConfig,
-			Message: format.OneLine(fmt.Sprintf("%s:1: it has format %s, and this upkeep reads %s", file, status.APIVersion, format.APIVersion)),
-			Remedy:  "use the newer upkeep that wrote it",
-		}
+	switch err := strict.UnmarshalPlain(data, &status); {
 	case err != nil:
 		return none, fmt.Errorf("%w: %w", ErrDamagedStatus, err)
 	case len(bytes.TrimSpace(data)) == 0:
@@ -77,6 +73,19 @@ func parseStatus(cluster string, data []byte, err error) (format.Status, error) 
 	}
 	status.Cluster = cluster
 	return status, nil
+}
+
+var apiVersionKey = regexp.MustCompile(`(?m)^[\x{FEFF}{ ]*["']?apiVersion["']? *: *["']?([\w./-]+)`)
+
+// newerStatus goes by the text alone: this upkeep may be unable to parse a later
+// format, and must not take that for damage.
+func newerStatus(cluster string, data []byte) (format.Finding, bool) {
+	at := apiVersionKey.FindSubmatchIndex(data)
+	if at == nil {
+		return format.Finding{}, false
+	}
+	line := bytes.Count(data[:at[0]], []byte("\n")) + 1
+	return format.RefuseNewer(fmt.Sprintf("status/%s.yaml:%d", cluster, line), string(data[at[2]:at[3]]))
 }
 
 func (s *Snapshot) statusPath(cluster string) string {
@@ -96,7 +105,8 @@ func (s *Snapshot) ownStatus(cluster string) ([]byte, error) {
 }
 
 // LastEvent returns the number of the cluster's newest event in Git: from its
-// status file or, if that has lost it, from the commits' trailers.
+// status file or, if that has lost it, from the commits' trailers. The error is
+// a [format.Finding] if those are in a newer format.
 func (s *Snapshot) LastEvent(cluster string) (int, error) {
 	var head struct {
 		LastEvent *uint32 `yaml:"lastEvent"`
@@ -112,6 +122,9 @@ func (s *Snapshot) LastEvent(cluster string) (int, error) {
 		for e, err := range line.entries(Query{Clusters: []string{cluster}}, new(passed)) {
 			if err != nil {
 				return 0, err
+			}
+			if refusal, newer := format.RefuseNewer(fmt.Sprintf("commit %.12s", e.Commit), e.Format); newer {
+				return 0, refusal
 			}
 			if last = max(last, e.Number); e.Number > 0 {
 				break
@@ -129,7 +142,7 @@ func (s *Snapshot) LastEvent(cluster string) (int, error) {
 // Record pushes one commit for each record that changes its status file, and
 // status/README.md with the last. Before them goes one for any files that have to
 // be carried over from another branch. Like [Repository.Push], it may call build on
-// several tips. It returns the tip afterwards.
+// several tips. It returns the tip afterwards. A file in a newer format stays as it is.
 func (r *Repository) Record(ctx context.Context, build func(tip *Snapshot) ([]format.Record, error)) (*Snapshot, error) {
 	return r.Push(ctx, func(tip *Snapshot) ([]Commit, error) {
 		records, err := build(tip)
@@ -145,7 +158,8 @@ func (r *Repository) Record(ctx context.Context, build func(tip *Snapshot) ([]fo
 				return nil, err
 			}
 			if _, follows := latest[name]; !follows {
-				if old, _ := tip.StatusText(name); bytes.Equal(old, data) {
+				old, _ := tip.StatusText(name)
+				if _, newer := newerStatus(name, old); newer || bytes.Equal(old, data) {
 					continue
 				}
 			}
@@ -193,7 +207,10 @@ func (s *Snapshot) readme(latest map[string]format.Status) []byte {
 		status, ok := latest[name]
 		if !ok {
 			var err error
-			if status, err = s.Status(name); err != nil {
+			status, err = s.Status(name)
+			if refusal, newer := errors.AsType[format.Finding](err); newer {
+				status.Phase, status.Summary = format.PhaseInvalid, refusal.Error()
+			} else if err != nil {
 				continue
 			}
 		}

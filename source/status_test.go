@@ -40,6 +40,26 @@ func TestAStatusFilePastALimitIsDamagedAndWrittenAfresh(t *testing.T) {
 	wantSame(t, "the events", h.eventsOn("main"), "1 2 3 4 5 6")
 }
 
+func TestANewerStatusFileIsNeverDamagedNorWrittenOver(t *testing.T) {
+	h := newLocalHost(t)
+	r := mustOpen(t, h.options)
+	mustRecord(t, r, 1)
+	for _, text := range []string{
+		"# Written by upkeep\napiVersion: upkeep/v2\nlastEvent: 1\n",
+		"kubernetes: {observed: not a version}\napiVersion: upkeep/v2\n",
+		"apiVersion: 'upkeep/v2'\nphase: [",
+		"\ufeffapiVersion: upkeep/v2\r\nphase: a\r\nphase: b\r\n",
+		`{"apiVersion": "upkeep/v2"}`,
+	} {
+		h.merge("Write a newer status", "status/prod.yaml", text)
+		before := mustFetch(t, r)
+		_, err := before.Status("prod")
+		wantWords(t, err, "it has format upkeep/v2", "use a newer upkeep")
+		wantSame(t, "it counts as missing or damaged", errors.Is(err, ErrNoStatus), false)
+		wantSame(t, "the tip", mustRecord(t, r, 2).Commit(), before.Commit())
+	}
+}
+
 func TestAStatusFileMayHaveAliases(t *testing.T) {
 	status, err := parseStatus("prod", []byte("kubernetes: {desired: &v 1.30, observed: *v}"), nil)
 	mustDo(t, err)

@@ -32,6 +32,9 @@ type Entry struct {
 	RequestedBy string   `json:"requestedBy,omitempty"`
 	// RewrittenBy is whoever has rebased or amended the commit.
 	RewrittenBy string `json:"rewrittenBy,omitempty"`
+	// Format is set only if it is newer than [APIVersion]. Nothing but the cluster
+	// has then been read from the message, and Headline says so.
+	Format string `json:"format,omitempty"`
 }
 
 // A Trail is a page of the audit trail.

@@ -226,7 +226,9 @@ func (r *Relay) Flush(ctx context.Context) error {
 				return nil, err
 			}
 			lastEvent, err := tip.LastEvent(name)
-			if err != nil {
+			if errors.As(err, new(format.Finding)) {
+				continue // a newer upkeep's commits
+			} else if err != nil {
 				return nil, err
 			}
 			all = append(all, status.Records(previous, lastEvent, *batch[name])...)

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -53,7 +54,11 @@ func NewRoster(snapshot *source.Snapshot, status func(cluster string) (format.St
 	}
 	r.peers = sync.OnceValue(func() (all []planner.Peer) {
 		for _, cluster := range r.files.clusters() {
-			recorded, _ := status(cluster.Name) // Without one, it has been healthy on nothing.
+			recorded, err := status(cluster.Name) // Without one, it has been healthy on nothing.
+			if refusal, newer := errors.AsType[format.Finding](err); newer {
+				// It may say anything, so it holds later waves and a slot of its own.
+				cluster.Faults, recorded.Slot = append(slices.Clip(cluster.Faults), refusal), cluster.Wave
+			}
 			all = append(all, planner.Peer{Cluster: cluster, Status: recorded})
 		}
 		return all

@@ -27,9 +27,32 @@ func checkName(d *strict.Decoder, at strict.Position, what, name string) bool {
 
 func checkAPIVersion(d *strict.Decoder, prefix, version string) {
 	if version != "" && version != format.APIVersion {
-		d.Fail(d.At(prefix+"apiVersion"), fmt.Sprintf("apiVersion is %q, and this upkeep reads %s", version, format.APIVersion),
-			"write "+format.APIVersion+", or use a newer upkeep; Kubernetes manifests belong under components/")
+		fault := wrongAPIVersion(d.At(prefix+"apiVersion"), version)
+		d.Fail(fault.At, fault.Cause, fault.Remedy)
 	}
+}
+
+func wrongAPIVersion(at strict.Position, version string) *strict.Fault {
+	return &strict.Fault{
+		At: at, Cause: fmt.Sprintf("apiVersion is %q, and this upkeep reads %s", version, format.APIVersion),
+		Remedy: "write " + format.APIVersion + ", or use a newer upkeep; Kubernetes manifests belong under components/",
+	}
+}
+
+// newerFormat returns the only fault of a file in a later format, whose other
+// keys may mean anything.
+func newerFormat(file string, value strict.Value) *strict.Fault {
+	if value.Empty() {
+		return nil
+	}
+	for pair := range slices.Chunk(value.Node().Content, 2) {
+		if key, version := pair[0], pair[len(pair)-1]; key.Value == "apiVersion" {
+			if _, newer := format.RefuseNewer(file, version.Value); newer {
+				return wrongAPIVersion(strict.Position{File: file, Line: key.Line}, version.Value)
+			}
+		}
+	}
+	return nil
 }
 
 // checkDefaults finds the faults in upkeep.yaml even where no cluster uses them.

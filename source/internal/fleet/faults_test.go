@@ -29,7 +29,7 @@ func TestEachFaultHasItsPlaceAndRemedy(t *testing.T) {
 		{files{prod: "{}", top: "{}", "upkeep.yml": "{}"}, `upkeep.yml:1: upkeep.yaml exists too; keep one of them`},
 		{files{prod: "{}", top: "-> moved.yaml"}, `upkeep.yaml:1: the file is a symbolic link that leads nowhere; correct the link, or delete it`},
 		{files{prod: strings.Repeat("#", 1<<20+1)}, `clusters/prod.yaml:1: the file is larger than 1 MiB; keep manifests and data under components/`},
-		{files{prod: "\napiVersion: upkeep/v2"},
+		{files{prod: "targets: [web]\napiVersion: upkeep/v2\npaused: [later]"},
 			`clusters/prod.yaml:2: apiVersion is "upkeep/v2", and this upkeep reads upkeep/v1; write upkeep/v1, or use a newer upkeep; Kubernetes manifests belong under components/`},
 
 		{files{prod: "windows:\n- {start: 0 0 30 2 *, duration: 1h}"}, `clusters/prod.yaml:2: windows.0.start: "0 0 30 2 *" never comes; write one such as "0 2 * * SAT"`},

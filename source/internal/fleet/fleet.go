@@ -153,6 +153,9 @@ func (f *Fleet) parse(file string) parsedFile {
 		return refuse(err.Error(), "make it a readable file inside the repository")
 	}
 	value, fault := strict.Parse(file, data)
+	if newer := newerFormat(file, value); newer != nil {
+		return parsedFile{found: true, fault: newer}
+	}
 	return parsedFile{value, true, fault}
 }
 

@@ -64,18 +64,25 @@ func Message(cluster, headline string, e format.Event) string {
 		line("Upkeep-Event: ", strconv.Itoa(e.Number))
 	}
 	line("Upkeep-Revision: ", e.Request.Revision)
+	line("Upkeep-Format: ", format.APIVersion)
 	line("Requested-by: ", e.Request.By)
 	return b.String()
 }
 
+// MayBeNewer reports, without parsing, whether a message could be in a newer format.
+func MayBeNewer(message string) bool {
+	return strings.Contains(message, "\nUpkeep-Format: ") && !strings.Contains(message, "\nUpkeep-Format: "+format.APIVersion+"\n")
+}
+
 // Parse reads a message that [Message] wrote. The entry has no cluster if the
-// last paragraph names none.
+// last paragraph names none. Unknown trailers are passed over.
 func Parse(message string) (e format.Entry) {
 	message = strings.TrimSpace(message)
 	end := strings.LastIndex(message, "\n\n")
 	if end < 0 {
 		return e
 	}
+	var apiVersion string
 	for line := range strings.Lines(message[end:]) {
 		key, value, _ := strings.Cut(format.OneLine(strings.TrimSpace(line)), ": ")
 		switch key {
@@ -109,9 +116,14 @@ func Parse(message string) (e format.Entry) {
 			}
 		case "Upkeep-Revision":
 			e.Revision = value
+		case "Upkeep-Format":
+			apiVersion = value
 		case "Requested-by":
 			e.RequestedBy = value
 		}
+	}
+	if refusal, newer := format.RefuseNewer("this commit cannot be read", apiVersion); newer {
+		return format.Entry{Cluster: e.Cluster, Subject: refusal.Subject, Reason: refusal.Reason, Headline: refusal.Error(), Format: apiVersion}
 	}
 	headline, body, _ := strings.Cut(message[:end], "\n")
 	e.Headline = strings.TrimPrefix(format.OneLine(headline), e.Cluster+": ")

@@ -38,6 +38,7 @@ Upkeep-Accepted: Conflict: leaving Helm
 Upkeep-Accepted: Incompatible
 Upkeep-Event: 41
 Upkeep-Revision: 3f2a9c1e
+Upkeep-Format: upkeep/v1
 Requested-by: Web team <web@example.com>
 `
 	if got := Message("prod", e.Headline(), e); got != want {
@@ -93,7 +94,7 @@ func TestForeignTextCannotPassForATrailer(t *testing.T) {
 			key, _, _ := strings.Cut(line, ":")
 			keys = append(keys, key)
 		}
-		if got := strings.Join(keys, " "); got != "Upkeep-Cluster Upkeep-Reason Upkeep-Accepted Upkeep-Event Requested-by" {
+		if got := strings.Join(keys, " "); got != "Upkeep-Cluster Upkeep-Reason Upkeep-Accepted Upkeep-Event Upkeep-Format Requested-by" {
 			t.Errorf("%q: git sees the trailers %s", lineBreak, got)
 		}
 	}

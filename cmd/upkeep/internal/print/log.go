@@ -108,7 +108,11 @@ func fates(t format.Trail, q source.Query) (answers []string) {
 		own := slices.IndexFunc(rest, func(e format.Entry) bool {
 			return e.Cluster == last.Cluster && e.Subject == q.Subject && e.To == last.To && e.Result == format.Completed
 		})
-		answers = append(answers, fate(node, last, own >= 0)+" "+asker(last))
+		if last.Format != "" {
+			answers = append(answers, fmt.Sprintf("Only a newer upkeep can tell what became of node %s of %s.", node, last.Cluster))
+		} else {
+			answers = append(answers, fate(node, last, own >= 0)+" "+asker(last))
+		}
 		rest = slices.DeleteFunc(rest, func(e format.Entry) bool { return e.Cluster == last.Cluster })
 	}
 	return answers
