@@ -4,11 +4,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print"
-	"github.com/upkeep-sh/upkeep/reconcile"
+	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/review"
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	var q reconcile.Question
 	cmd := &cobra.Command{
 		Use:   "check [CLUSTER...]",
 		Short: "Validate and render the files, and fail on a blocker",
@@ -21,11 +20,6 @@ Actions, faults also appear as annotations.`,
 		Example: `  upkeep check
   upkeep check --base origin/main
   upkeep check --base origin/main --diff -o markdown    # a review comment`,
-		ValidArgsFunction: a.completeClusters,
-		RunE: func(cmd *cobra.Command, clusters []string) error {
-			return a.showReview(cmd.Context(), clusters, q, print.Check)
-		},
 	}
-	a.reviewFlags(cmd, &q)
-	return cmd
+	return a.reviewing(cmd, new(review.Options), print.Check)
 }

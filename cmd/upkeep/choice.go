@@ -1,42 +1,33 @@
 package main
 
 import (
-	"fmt"
+	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 )
 
 // A choice is a flag that takes one of a few words.
-type choice[T ~string] struct {
-	value  *T
-	words  []T
-	chosen func()
+type choice struct {
+	word  string
+	words []string
+	// chosen, if set, hears the word as soon as it is read.
+	chosen func(word string)
 }
 
-func (c *choice[T]) String() string { return string(*c.value) }
-func (c *choice[T]) Type() string   { return "string" }
+func (c *choice) String() string { return c.word }
+func (c *choice) Type() string   { return "string" }
 
-func (c *choice[T]) list() (words []string) {
-	for _, word := range c.words {
-		words = append(words, string(word))
+func (c *choice) Set(word string) error {
+	if !slices.Contains(c.words, word) {
+		return errors.New("use " + either(c.words))
 	}
-	return words
-}
-
-func (c *choice[T]) addTo(cmd *cobra.Command, name, usage string) {
-	cmd.Flags().Var(c, name, usage)
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(c.list(), cobra.ShellCompDirectiveNoFileComp))
-}
-
-func (c *choice[T]) Set(word string) error {
-	if !slices.Contains(c.words, T(word)) {
-		words := c.list()
-		return fmt.Errorf("use %s or %s", strings.Join(words[:len(words)-1], ", "), words[len(words)-1])
-	}
-	if *c.value = T(word); c.chosen != nil {
-		c.chosen()
+	if c.word = word; c.chosen != nil {
+		c.chosen(word)
 	}
 	return nil
+}
+
+func (c *choice) complete(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return c.words, cobra.ShellCompDirectiveNoFileComp
 }

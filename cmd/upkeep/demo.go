@@ -15,12 +15,12 @@ func (a *app) demoCommand() *cobra.Command {
 		Out: a.stdout,
 		Upkeep: func(ctx context.Context, args []string) int {
 			// Without the environment, so that no UPKEEP_ variable can turn the demo on a real fleet.
-			return (&app{stdout: a.stdout, stderr: a.stdout, getenv: func(string) string { return "" }}).execute(ctx, args)
+			return (&app{stdout: a.stdout, stderr: a.stdout}).execute(ctx, args)
 		},
 	}
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Tell the whole story on a local sandbox",
+		Short: "Watch upkeep upgrade a real control plane, in a local sandbox",
 		Long: `Start a real Kubernetes control plane on loopback, with simulated kubelets, and take
 an example fleet through an install, a bump, a bad bump, its revert, and an upgrade
 of Kubernetes by two minors. It needs Linux, but neither root nor Docker, and touches

@@ -1,7 +1,8 @@
 // Command upkeep upgrades Kubernetes clusters by pull request.
 //
-// This package only parses flags and connects the parts: package reconcile does
-// the work, and internal/print shows it.
+// Start at root.go. Each command has a file of its name, in which it parses its
+// flags, calls package reconcile, and has internal/print show the result.
+// flags.go has the flags that several commands take.
 package main
 
 import (
@@ -19,6 +20,6 @@ func main() {
 	klog.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	a := &app{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}
+	a := &app{stdout: os.Stdout, stderr: os.Stderr, env: environment()}
 	os.Exit(a.execute(ctx, os.Args[1:]))
 }

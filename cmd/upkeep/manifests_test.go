@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -10,16 +11,29 @@ import (
 )
 
 // A flag that manifests took and dropped would leave a pod without, say, its signature check.
-func TestManifestsKnowsEveryFlagOfTheLoop(t *testing.T) {
-	known := slices.Concat(textFlags, fileFlags, []string{"listen", "output", "state-dir"}) // The pod has its own of these.
-	for _, name := range []string{"run", "reconcile"} {
-		cmd, _, _ := newRoot(&app{stdout: io.Discard, stderr: io.Discard}).Find([]string{name})
-		for _, flags := range []*pflag.FlagSet{cmd.InheritedFlags(), cmd.LocalFlags()} {
-			flags.VisitAll(func(flag *pflag.Flag) {
-				if !slices.Contains(known, flag.Name) {
-					t.Errorf("%s has --%s; add it to textFlags or fileFlags", name, flag.Name)
-				}
-			})
+func TestManifestsPassesOnEveryFlagOfTheLoop(t *testing.T) {
+	values := map[string]string{
+		"repo": "https://git.example.com/fleet.git", "selector": "a=b", "schedule": "@daily", "timeout": "1h0m0s", "max-staleness": "1h0m0s",
+		"log-format": "json", "notify-on": "all", "image-check": "false", "enable-helm": "true", "allow-remote-bases": "true", "allow-http-credentials": "true",
+	}
+	for name, kind := range map[string]string{"run": "--cronjob=false", "reconcile": "--cronjob"} {
+		loop, _, _ := newRoot(&app{stdout: io.Discard, stderr: io.Discard}).Find([]string{name})
+		env, want := map[string]string{}, []string{}
+		loop.Flags().VisitAll(func(flag *pflag.Flag) {
+			if slices.Contains([]string{"listen", "output", "state-dir"}, flag.Name) { // The pod has its own.
+				return
+			}
+			value := cmp.Or(values[flag.Name], "hush")
+			env[variableOf(flag)] = value
+			if what, _ := pflag.UnquoteUsage(flag); what == "file" {
+				value = "/etc/upkeep/" + flag.Name
+			}
+			want = append(want, "- --"+flag.Name+"="+value+"\n")
+		})
+		var out strings.Builder
+		(&app{stdout: &out, stderr: &out, env: env}).execute(t.Context(), []string{"manifests", kind, "--image", "upkeep:1"})
+		if missing := slices.DeleteFunc(want, func(line string) bool { return strings.Contains(out.String(), line) }); len(missing) > 0 {
+			t.Errorf("the pod of %s lacks %q:\n%s", name, missing, &out)
 		}
 	}
 }
@@ -31,7 +45,7 @@ func TestManifestsShowsNoCredentialOfAURL(t *testing.T) {
 		"ssh://me:hunter2@git.example.com/fleet.git", "me:hunter2@git.example.com/fleet.git", "me:hunter2@git.example.com:fleet.git",
 	} {
 		var out strings.Builder
-		a := &app{stdout: &out, stderr: &out, getenv: func(string) string { return "" }}
+		a := &app{stdout: &out, stderr: &out}
 		exit := a.execute(t.Context(), []string{"manifests", "prod", "--image", "upkeep:1", "--ssh-key-file", "id", "--known-hosts-file", "hosts", "--repo", repo})
 		if exit != 2 || strings.Contains(out.String(), "hunter2") || !strings.Contains(out.String(), "credential") {
 			t.Errorf("--repo %q exits with %d, and prints:\n%s", repo, exit, &out)

@@ -55,7 +55,7 @@ func TestFilesAsPeopleSaveThemGiveTheSamePlan(t *testing.T) {
 		}
 		var stdout, stderr strings.Builder
 		for _, command := range []string{"plan", "bump prod web=1.30.1 kubernetes=1.34"} {
-			a := &app{stdout: &stdout, stderr: &stderr, getenv: func(string) string { return "" }}
+			a := &app{stdout: &stdout, stderr: &stderr}
 			args := append(strings.Fields(command), "-o", "json", "--image-check=false", "--repo", dir, "--state-dir", t.TempDir())
 			if exit := a.execute(t.Context(), args); exit != 0 {
 				t.Fatalf("%s exits with %d:\n%s%s", command, exit, &stdout, &stderr)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/print/markdown"
 	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/web"
 	"github.com/upkeep-sh/upkeep/reconcile"
+	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -22,44 +24,52 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [CLUSTER]",
 		Short: "Show the fleet, or one cluster with what it waits for",
-		Long: `Show what the status files say. In a checkout they are as new as your last pull.
-It exits 1 if a cluster needs attention. With --serve it shows them as a web page
-instead, which follows the repository until Ctrl-C.`,
+		Long: `Show what upkeep last committed to status/. It asks no cluster, and in a checkout it
+is as new as your last pull. It exits 1 if a cluster needs attention.
+
+With --serve it shows a web page instead, which follows the repository until Ctrl-C.`,
 		Example: `  upkeep status
   upkeep status prod-eu
   upkeep status --serve
   upkeep status --repo https://git.example.com/platform/fleet.git -o json`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 1 {
-				return errors.New("status takes at most one cluster; choose several with -l")
-			}
-			return nil
-		},
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-			if len(args) > 0 {
-				return nil, cobra.ShellCompDirectiveNoFileComp
-			}
-			return a.completeClusters(cmd, args, typed)
-		},
+		Args: oneCluster, ValidArgsFunction: a.completeOneCluster, PreRunE: a.checkTrust,
 		RunE: func(cmd *cobra.Command, clusters []string) error {
 			if address != "" {
+				if a.output != asText && cmd.Flags().Changed("output") {
+					return errors.New("--serve prints no result for -o to format; the server has JSON under /api/v1/")
+				}
 				return a.servePage(cmd.Context(), address, clusters)
 			}
-			statuses, err := reconcile.Statuses(cmd.Context(), a.on(clusters))
-			if err != nil {
+			if err := refuse(cmd, "unless a page shows the plans; add --serve", "enable-helm", "allow-remote-bases"); err != nil {
 				return err
 			}
-			if len(clusters) == 1 && a.output == "text" {
-				a.showCluster(cmd.Context(), statuses[0])
-			} else if err := a.showFleet(statuses); err != nil {
-				return err
-			}
-			return troubled(statuses)
+			return a.showStatus(cmd.Context(), clusters)
 		},
 	}
 	cmd.Flags().StringVar(&address, "serve", "", "serve the web page; give another `address` as --serve=PORT or --serve=HOST:PORT")
 	cmd.Flags().Lookup("serve").NoOptDefVal = "127.0.0.1:8080"
+	a.outputFlag(cmd, asJSON, asMarkdown)
+	a.renderFlags(cmd)
+	a.sharedFlags(cmd)
+	a.trustFlag(cmd)
 	return cmd
+}
+
+func (a *app) showStatus(ctx context.Context, clusters []string) error {
+	statuses, err := reconcile.Statuses(ctx, a.on(clusters))
+	if err != nil {
+		return err
+	}
+	if len(clusters) == 0 || a.output != asText {
+		return cmp.Or(a.showFleet(statuses), troubled(statuses))
+	}
+	// The cluster's file only sharpens the advice, so the status is shown without it too.
+	var cluster format.Cluster
+	if snapshot, err := source.Read(ctx, a.options.Source); err == nil {
+		cluster, _ = snapshot.Cluster(clusters[0])
+	}
+	print.Cluster(a.stdout, statuses[0], cluster, time.Now())
+	return troubled(statuses)
 }
 
 // likeAddress matches what was meant for --serve, and came as a cluster for want of an equals sign.
@@ -88,9 +98,9 @@ func (a *app) servePage(ctx context.Context, address string, clusters []string) 
 
 func (a *app) showFleet(statuses []format.Status) error {
 	switch a.output {
-	case "json":
+	case asJSON:
 		return print.FleetJSON(a.stdout, statuses)
-	case "markdown":
+	case asMarkdown:
 		_, err := io.WriteString(a.stdout, markdown.Fleet(statuses))
 		return err
 	}

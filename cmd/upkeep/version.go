@@ -23,18 +23,20 @@ func buildVersion() string {
 }
 
 func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "version",
 		Short:   "Print the build's version",
 		Example: "  upkeep version",
 		Args:    noArguments, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
 			version, platform := buildVersion(), runtime.GOOS+"/"+runtime.GOARCH
-			if a.output == "json" {
+			if a.output == asJSON {
 				return print.JSON(a.stdout, map[string]string{"version": version, "go": runtime.Version(), "platform": platform})
 			}
 			_, err := fmt.Fprintf(a.stdout, "upkeep %s, %s, %s\n", version, runtime.Version(), platform)
 			return err
 		},
 	}
+	a.outputFlag(cmd, asJSON)
+	return cmd
 }

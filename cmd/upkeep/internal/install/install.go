@@ -1,7 +1,8 @@
 // Package install describes the objects that run upkeep in a cluster.
 //
-// Start at [Install.Objects]; pod.go has the pod. They are built as values and
-// not from a text template, so that no argument can change their structure.
+// Start at [Install.Objects]; pod.go has the pod, and check.go refuses what could
+// not run. The objects are built as values and not from a text template, so that
+// no argument can change their structure.
 package install
 
 import (
@@ -29,8 +30,11 @@ type Install struct {
 	Image string
 	// Hub means that it works on other clusters, and so gets no rights in this one.
 	Hub bool
-	// Args follow "run" or "reconcile".
-	Args []string
+	// Repo, Selector and Clusters say what it works on.
+	Repo, Selector string
+	Clusters       []string
+	// Flags follow "run" or "reconcile". They include those for Repo and Selector.
+	Flags []string
 	// Keys are those of the Secret that the pod needs.
 	Keys []string
 	// CronJob, if set, takes the place of a Deployment with so many Replicas.

@@ -58,7 +58,7 @@ func (in Install) pod(container *core.ContainerApplyConfiguration) *core.PodTemp
 }
 
 func (in Install) container(command ...string) *core.ContainerApplyConfiguration {
-	args := slices.Concat(command, in.Args)
+	args := slices.Concat(command, in.Flags, in.Clusters)
 	for i := range args {
 		args[i] = strings.ReplaceAll(args[i], "$", "$$") // The kubelet expands $(NAME) and $$.
 	}

@@ -21,9 +21,6 @@ const (
 	All Filter = "all"
 )
 
-// Filters are all that there are.
-var Filters = []Filter{Trouble, Changes, All}
-
 type messageType string
 
 const (

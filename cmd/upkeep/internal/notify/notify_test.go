@@ -101,17 +101,17 @@ func TestFilters(t *testing.T) {
 		news format.Progress
 		want []Filter
 	}{
-		{happened("node/a", format.Failed, 1), Filters},
-		{happened("control-plane", format.Blocked, 1), Filters},
-		{happened("component/web", format.RolledBack, 1), Filters},
-		{format.Progress{Kind: format.Recovered}, Filters},
+		{happened("node/a", format.Failed, 1), filters},
+		{happened("control-plane", format.Blocked, 1), filters},
+		{happened("component/web", format.RolledBack, 1), filters},
+		{format.Progress{Kind: format.Recovered}, filters},
 		{happened("component/web", format.Completed, 1), []Filter{Changes, All}},
 		{happened("pool/workers", format.Started, 1), []Filter{Changes, All}},
 		{happened("component/web", format.Started, 1), []Filter{All}},
 		{happened("node/a", format.Completed, 1), []Filter{All}},
 		{format.Progress{Kind: format.Warning}, nil},
 	} {
-		want(t, tt.news.Event.Headline(), slices.DeleteFunc(slices.Clone(Filters), func(f Filter) bool { _, ok := compose(tt.news, f); return !ok }), tt.want)
+		want(t, tt.news.Event.Headline(), slices.DeleteFunc(slices.Clone(filters), func(f Filter) bool { _, ok := compose(tt.news, f); return !ok }), tt.want)
 	}
 }
 
@@ -208,3 +208,6 @@ func TestABadURLIsRefusedUnquoted(t *testing.T) {
 		want(t, text, err, errors.New("UPKEEP_SLACK_URL does not hold a URL; give one that begins with https:// or http://, without quotes"))
 	}
 }
+
+// filters each include the one before.
+var filters = []Filter{Trouble, Changes, All}

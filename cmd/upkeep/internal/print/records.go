@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"log"
 	"log/slog"
+	"os"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -68,4 +71,29 @@ func (r *Recorder) tell(news format.Progress) {
 		fields = append(fields, slog.Int("event", e.Number))
 	}
 	r.records.LogAttrs(context.Background(), level, text, fields...)
+}
+
+// CaptureStderr takes in what libraries and a kubeconfig's exec plugins would
+// print beside the records, until release.
+func (r *Recorder) CaptureStderr() (release func()) {
+	log.SetFlags(0)
+	log.SetOutput(r)
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return func() {}
+	}
+	original, copied := os.Stderr, make(chan struct{})
+	os.Stderr = writer
+	go func() {
+		defer close(copied)
+		_, _ = io.Copy(r, io.MultiReader(reader, strings.NewReader("\n")))
+	}()
+	return func() {
+		os.Stderr = original
+		_ = writer.Close()
+		select {
+		case <-copied:
+		case <-time.After(time.Second): // A plugin that hangs keeps the pipe open.
+		}
+	}
 }

@@ -1,4 +1,4 @@
-package main
+package install
 
 import (
 	"errors"
@@ -9,17 +9,14 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/robfig/cron/v3"
-	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/upkeep-sh/upkeep/cmd/upkeep/internal/install"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// What is refused here would otherwise show only once applied, as a pod that crashes.
-
-func checkInstall(in install.Install) error {
+// Check refuses what would otherwise show only once applied, as a pod that crashes.
+func (in Install) Check() error {
 	const longestName = 52 // a CronJob's
 	var errs []error
 	if in.Image == "" {
@@ -35,73 +32,66 @@ func checkInstall(in install.Install) error {
 	if in.Replicas < 1 {
 		errs = append(errs, errors.New("--replicas must be at least 1"))
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, in.checkScope(), in.checkRepo())...)
 }
 
+var clusterName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
+
 // checkScope keeps an agent to one cluster: with more, it would take each for its own.
-func (a *app) checkScope(hub bool, clusters []string) error {
-	if !hub && len(clusters) != 1 {
+func (in Install) checkScope() error {
+	if !in.Hub && len(in.Clusters) != 1 {
 		return errors.New("name one cluster, for an agent that lives in it; or give -l or --kubeconfig, for a hub")
 	}
-	if i := slices.IndexFunc(clusters, func(name string) bool { return !clusterName.MatchString(name) || strings.HasSuffix(name, ".yaml") }); i >= 0 {
-		return fmt.Errorf("%q is not a cluster's name; give that of a file in clusters/, without .yaml", clusters[i])
+	for _, name := range in.Clusters {
+		if !clusterName.MatchString(name) || strings.HasSuffix(name, ".yaml") {
+			return fmt.Errorf("%q is not a cluster's name; give that of a file in clusters/, without .yaml", name)
+		}
 	}
-	if _, err := labels.Parse(a.options.Selector); err != nil {
-		return fmt.Errorf("%q is not a label selector; write one such as region=eu,tier!=test", a.options.Selector)
+	if _, err := labels.Parse(in.Selector); err != nil {
+		return fmt.Errorf("%q is not a label selector; write one such as region=eu,tier!=test", in.Selector)
 	}
 	return nil
 }
 
+// These admit no password, and over HTTP no user, which is where some hosts take a token.
 var (
-	clusterName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
-	// These admit no password, and over HTTP no user, which is where some hosts take a token.
 	httpRemote = regexp.MustCompile(`(?i)^https?://[^/@?#][^@?#]*$`)
 	sshRemote  = regexp.MustCompile(`(?i)^((git\+ssh|ssh\+git|ssh)://([^:/]+@)?[^/@][^@]*|([^:/]+@)?[^:/@]{2,}:/?[^/@][^@]*)$`)
 )
 
-// checkRemote never quotes --repo.
-func checkRemote(flags *pflag.FlagSet) error {
-	switch repo := strings.TrimSpace(flags.Lookup("repo").Value.String()); {
-	case httpRemote.MatchString(repo):
-		if given(flags.Lookup("github-app-id")) != given(flags.Lookup("github-app-key-file")) {
+// IsHTTP reports whether repo is an HTTP or HTTPS URL that holds no credential.
+func IsHTTP(repo string) bool { return httpRemote.MatchString(strings.TrimSpace(repo)) }
+
+// IsSSH reports whether repo is an SSH address that holds no credential.
+func IsSSH(repo string) bool { return sshRemote.MatchString(strings.TrimSpace(repo)) }
+
+// checkRepo never quotes the repository's address.
+func (in Install) checkRepo() error {
+	switch {
+	case IsHTTP(in.Repo):
+		if in.has("github-app-id") != in.has("github-app-key-file") {
 			return errors.New("a GitHub App needs both --github-app-id and --github-app-key-file")
 		}
 		return nil
-	case sshRemote.MatchString(repo):
-		if !given(flags.Lookup("ssh-key-file")) || !given(flags.Lookup("known-hosts-file")) {
+	case IsSSH(in.Repo):
+		if !in.has("ssh-key-file") || !in.has("known-hosts-file") {
 			return errors.New("a pod has no SSH agent and no ~/.ssh; give --ssh-key-file and --known-hosts-file")
 		}
 		return nil
-	case strings.ContainsAny(repo, "@?#"):
+	case strings.ContainsAny(in.Repo, "@?#"):
 		return errors.New("--repo may hold a credential, which the manifests would show; give the bare URL, with --git-username and --git-token-file")
 	}
 	return errors.New("--repo must be a URL that the pod can reach, such as https://git.example.com/platform/fleet.git")
 }
 
-// checkKind refuses the flags that the pod's command would not take.
-func checkKind(flags *pflag.FlagSet, cronJob bool) error {
-	if !cronJob && given(flags.Lookup("timeout")) {
-		return errors.New("--timeout is for a CronJob; add --cronjob, or leave it out")
-	}
-	var others []string
-	for _, name := range []string{"replicas", "webhook-secret-file"} {
-		if cronJob && given(flags.Lookup(name)) {
-			others = append(others, "--"+name)
-		}
-	}
-	if len(others) > 0 {
-		return fmt.Errorf("a CronJob has no use for %s; leave out one or the other", format.List(others))
-	}
-	return nil
+// has reports whether the pod is given a flag.
+func (in Install) has(flag string) bool {
+	return slices.ContainsFunc(in.Flags, func(arg string) bool { return strings.HasPrefix(arg, "--"+flag+"=") })
 }
 
-// cronTimes puts --schedule in a CronJob's terms, where the zone has a field of its own.
-func cronTimes(flag *pflag.Flag) (*install.Times, error) {
-	times := &install.Times{Schedule: "*/5 * * * *", Zone: "Etc/UTC"}
-	if !given(flag) {
-		return times, nil
-	}
-	text := flag.Value.String()
+// ParseTimes puts a schedule in a CronJob's terms, where the zone has a field of its own.
+func ParseTimes(text string) (*Times, error) {
+	times := &Times{Zone: "Etc/UTC"}
 	_, err := format.ParseCron(text)
 	if err == nil {
 		fields := strings.Fields(text)
