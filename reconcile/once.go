@@ -40,7 +40,7 @@ func (l *loop) passes(ctx context.Context, names []string) ([]format.Status, []e
 		}
 		moved = l.Git.Moved()
 		for _, i := range slices.Sorted(maps.Keys(queued)) {
-			if ctx.Err() == nil && workers[i].Stirred(ctx) {
+			if ctx.Err() == nil && workers[i].WaveMoved(ctx) {
 				start(i)
 			}
 		}

@@ -134,11 +134,11 @@ func open(ctx context.Context, o Options, begin func(*relay.Relay) ([]string, er
 	shared := &worker.Shared{
 		Git: git, Surveyor: o.surveyor(git.At),
 		Kubeconfig: o.Kubeconfig, Allowed: o.AllowedCommands, Identity: host + "-" + rand.String(6), Progress: o.tell,
-		Heralds: worker.NewHeralds(),
-		Chosen:  func(cluster format.Cluster) bool { return selects(selector, cluster) },
+		Events: worker.NewEventWriter(),
+		Chosen: func(cluster format.Cluster) bool { return selects(selector, cluster) },
 	}
 	return &loop{shared, func() error {
-		defer shared.Heralds.Close()
+		defer shared.Events.Close()
 		defer abandon()
 		defer forget()
 		defer repo.Close()

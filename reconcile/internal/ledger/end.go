@@ -141,6 +141,13 @@ func (d *Draft) fail(step state.Step, result state.Result, e format.Event) {
 	}
 }
 
+// CallsForRollback reports whether a failure in this draft is to be rolled back.
+func (d *Draft) CallsForRollback() bool {
+	return slices.ContainsFunc(d.News, func(e format.Event) bool {
+		return e.Result == format.Failed && d.Failures[e.Subject].Rollback == state.RollbackDue
+	})
+}
+
 // Repeats reports whether a failure is only an earlier one over again.
 func Repeats(earlier, f state.Failure) bool {
 	return earlier.Inputs == f.Inputs && earlier.Reason == f.Reason && earlier.Culprit == f.Culprit && earlier.Remedy == f.Remedy

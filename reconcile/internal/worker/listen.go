@@ -26,13 +26,13 @@ type listener struct {
 	rival bool   // another upkeep had a step in hand
 }
 
-// listen watches the cluster that the worker is connected to, until [Worker.deafen].
+// listen watches the cluster that the worker is connected to, until [Worker.stopListening].
 func (w *Worker) listen(ctx context.Context) {
 	l := &w.listener
 	if l.conn == w.conn || w.conn == nil {
 		return
 	}
-	w.deafen()
+	w.stopListening()
 	ctx, l.stop = context.WithCancel(ctx)
 	l.conn = w.conn
 	go l.conn.Watch(ctx, func(j state.Journal) {
@@ -51,7 +51,7 @@ func (w *Worker) listen(ctx context.Context) {
 	})
 }
 
-func (w *Worker) deafen() {
+func (w *Worker) stopListening() {
 	if l := &w.listener; l.conn != nil {
 		l.stop()
 		l.conn = nil

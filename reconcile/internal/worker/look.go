@@ -13,6 +13,10 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
+// silence is how long a cluster must have said nothing for the end of --timeout
+// to find it unreachable, and not merely unread.
+const silence = 5 * time.Second
+
 // trouble is what keeps upkeep from the cluster as a whole.
 type trouble []format.Finding
 

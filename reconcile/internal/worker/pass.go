@@ -3,13 +3,8 @@ package worker
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
-	"github.com/upkeep-sh/upkeep/clusters"
-	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/internal/ledger"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/status"
@@ -18,19 +13,8 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-const (
-	// announceAfter is how long a step may take before its start is committed.
-	announceAfter = 3 * time.Second
-	// grace is how long a stopping pass may take to leave things tidy.
-	grace = 8 * time.Second
-	// mostStumbles is how often in a row a pass tries again to end its steps.
-	mostStumbles = 5
-	// mostRaces is how often in a row another writer may get to the journal first.
-	mostRaces = 20
-	// silence is how long a cluster must have said nothing for the end of
-	// --timeout to find it unreachable, and not merely unread.
-	silence = 5 * time.Second
-)
+// mostStumbles is how often in a row a pass tries again to end its steps.
+const mostStumbles = 5
 
 // A pass is one spell of work on a cluster.
 type pass struct {
@@ -42,16 +26,16 @@ type pass struct {
 	recorded format.Status // at the last look
 	pushed   int           // the newest event in Git at the last look
 
-	survey             *survey.Survey
+	survey             *survey.Survey // nil until the first look
 	plan               planner.Plan
-	stale              bool
+	stale              bool // the next turn must look again
 	looked, freshUntil time.Time
 	worked             bool // a step has ended since the last look
 
 	running  map[format.Subject]*activity
 	results  chan *activity
-	ended    []*activity // not yet in the journal
-	tried    map[attempt]bool
+	ended    []*activity      // not yet in the journal
+	tried    map[attempt]bool // since the last tick
 	promised map[attempt]bool // retries whose rehearsal gave hope
 
 	races      int
@@ -60,7 +44,7 @@ type pass struct {
 	offline    bool      // Git was unavailable at the last decision
 	locked     bool      // another reconciler holds the Lease
 	superseded bool      // see configure
-	unjammed   bool
+	unjammed   bool      // see unjam
 
 	// These are about a slot of the cluster's wave.
 	holdsSlot, unclaimed, claimFailed bool
@@ -112,175 +96,52 @@ func (p *pass) run(ctx context.Context) (_ status.Facts, err error) {
 }
 
 // turn decides once, and writes to the journal at most once: the steps that
-// have ended and those that start. It reports whether to decide again at once.
+// have ended and those that start. It reports whether to take another at once.
 func (p *pass) turn(ctx context.Context) (again bool, err error) {
-	if p.stale || p.worked && p.survey.Rerouted() {
-		first := p.survey == nil
+	if first := p.survey == nil; p.stale || p.worked && p.survey.Rerouted() {
 		if err := p.look(ctx); err != nil {
 			return false, err
 		}
-		if first && p.survey.Seen.Journal.LastEvent > p.pushed && !p.Git.Unavailable() {
-			// Git has yet to take earlier events. If it refuses them, nothing new may start.
-			p.decide(ctx, p.survey.Seen.Journal)
-			p.submit()
-			_ = p.Git.Flush(ctx) // The relay tells of the error, and remembers a refusal.
+		if first {
+			p.pushBacklog(ctx)
 		}
 	}
-	if p.sweep(ctx) {
-		p.stale = true
+	if p.stale = p.sweep(ctx); p.stale {
 		return true, nil
 	}
 
 	draft := p.draft(announceAfter)
-	if p.decide(ctx, draft.Journal); p.unclaimed && !p.claimFailed {
-		if p.claim(ctx, draft.Journal); p.stale {
-			return true, nil
-		}
-		p.decide(ctx, draft.Journal)
-	}
-	p.interrupt(p.outrun(draft.Journal))
-	starts, rehearsals := p.choose()
-	tasks := p.chooseTasks()
-	if len(starts)+len(rehearsals)+len(tasks) > 0 && (!p.fresh(slices.Concat(starts, rehearsals)) || p.worked && len(tasks) > 0) {
-		p.stale = true
+	if p.decideWithSlot(ctx, draft.Journal); p.stale {
 		return true, nil
 	}
-	if !p.locked {
-		draft.Sight(p.cluster, p.plan, p.survey.Seen, p.recorded, p.survey.Request)
-		draft.Track(p.plan, p.request)
+	p.interrupt(p.outrun(draft.Journal))
+	work := p.choose()
+	if p.stale = p.needsLook(work); p.stale {
+		return true, nil
 	}
-	if !p.locked && !p.superseded {
-		draft.Note(p.plan, p.survey.Seen, func(s format.Subject) bool { return p.running[s] != nil }, p.survey.Request)
-	}
-	var begun []state.Step
-	for _, step := range starts {
-		begun = append(begun, draft.Begin(step, p.Identity, p.survey.Request(step.Subject)))
-	}
-	equipped, refused, err := p.equip(ctx, draft, tasks)
+
+	begun, refused, err := p.enter(ctx, draft, work)
 	if err != nil {
 		return false, err
 	}
-
-	switch err := p.write(ctx, draft); {
-	case errors.Is(err, clusters.ErrLocked):
-		p.locked, p.stale = true, true
-		return true, nil
-	case errors.Is(err, clusters.ErrChanged):
-		if p.stale, p.races = true, p.races+1; p.races > mostRaces {
-			return false, errContended
-		}
-		return true, nil
-	case err != nil:
-		return p.unjam(ctx), err
+	if err := p.write(ctx, draft); err != nil {
+		return p.unwritten(ctx, err)
 	}
 	p.races = 0
-	closed := !p.locked && len(p.plan.Kubernetes.Closed) > 0
-	for _, step := range append(begun, equipped...) {
+	for _, step := range begun {
 		p.start(ctx, step)
 	}
-	for _, step := range rehearsals {
+	for _, step := range work.rehearsals {
 		p.rehearse(ctx, step.Step)
 	}
-	if (len(draft.News) > 0 || p.waitsAnew()) && (len(p.running) > 0 || closed) && !p.locked {
+
+	// A pass that ends here submits its status anyway.
+	closed := !p.locked && len(p.plan.Kubernetes.Closed) > 0
+	if goesOn := len(p.running) > 0 || closed; goesOn && !p.locked && (len(draft.News) > 0 || p.waitsAnew()) {
 		p.decide(ctx, draft.Journal)
 		p.submit()
 	}
-	// A rollback's manifests are rendered only by a look that finds it due.
-	// What follows a closed rollout, or a refused task, is for the next turn too.
-	p.stale = closed || refused || slices.ContainsFunc(draft.News, func(e format.Event) bool {
-		return e.Result == format.Failed && draft.Failures[e.Subject].Rollback == state.RollbackDue
-	})
+	// What follows a closed rollout or a refused task needs a new look, and so do a rollback's manifests.
+	p.stale = closed || refused || draft.CallsForRollback()
 	return p.stale, nil
-}
-
-// draft opens the journal with the steps that have ended, and the starts of
-// those that have run for longer than patience.
-func (p *pass) draft(patience time.Duration) *ledger.Draft {
-	draft := ledger.Open(p.survey.Seen.Journal, p.pushed, p.Git.Unavailable(), time.Now())
-	draft.Cluster, draft.Commit = p.name, p.snapshot.Commit()
-	for _, a := range p.ended {
-		draft.End(a.step, a.result, p.Identity)
-	}
-	for _, subject := range slices.Sorted(maps.Keys(p.running)) {
-		if a := p.running[subject]; !a.rehearsal && time.Since(a.began) >= patience && draft.InHand[subject].By == p.Identity {
-			draft.Announce(a.step)
-		}
-	}
-	return draft
-}
-
-// write stores the draft, if it has changed. Only a pass that has lost the Lease
-// writes without it, and then nothing but the ends of its own steps.
-func (p *pass) write(ctx context.Context, draft *ledger.Draft) (err error) {
-	if draft.Changed && !p.locked {
-		var waited bool
-		err = p.conn.Lock(ctx, func(holder string) {
-			waited = true
-			p.say(format.WholeCluster, format.Working, "waiting for the Lease, which "+holder+" holds")
-		})
-		if waited {
-			p.say(format.WholeCluster, format.Idle, "")
-			if err == nil {
-				err = clusters.ErrChanged // The decision has gone stale meanwhile.
-			}
-		}
-	}
-	if draft.Changed && err == nil {
-		draft.Journal, err = p.conn.Record(ctx, draft.Journal)
-	}
-	if err != nil {
-		return err
-	}
-	p.survey.Seen.Journal, p.ended = draft.Journal, nil
-	for _, e := range draft.News {
-		p.Tell(format.Progress{Cluster: p.name, Subject: e.Subject, Kind: format.Happened, Event: e})
-	}
-	return nil
-}
-
-// unjam makes, ahead of their steps, the changes to webhooks that may be what
-// refuses the journal. It reports whether there were any.
-func (p *pass) unjam(ctx context.Context) (tried bool) {
-	if p.unjammed {
-		return false
-	}
-	p.unjammed = true
-	for _, step := range p.plan.Steps {
-		changes := slices.ContainsFunc(step.Delete, state.Ref.Admits) || slices.ContainsFunc(step.Put, func(m state.Manifest) bool { return m.Admits() })
-		if changes && step.Wait == "" && !step.Blocked {
-			p.say(step.Subject, format.Notice, "the journal cannot be written, so the admission changes of "+step.Subject.Short()+" go first")
-			if err := p.conn.Unjam(ctx, step.Step); err != nil {
-				p.say(step.Subject, format.Warning, err.Error())
-			}
-			tried = true
-		}
-	}
-	return tried
-}
-
-// wait blocks until there is something new to decide on.
-func (p *pass) wait(ctx context.Context, poll <-chan time.Time) {
-	for {
-		select {
-		case <-ctx.Done():
-		case a := <-p.results:
-			p.collect(a)
-			p.collectRest()
-		case <-p.ticks:
-			p.stale, p.unjammed, p.claimFailed = true, false, false
-			clear(p.tried)
-		case <-poll:
-			if p.slow(relay.Interval) {
-				p.Git.Refresh()
-			}
-			p.stale = p.stale || p.Git.Tip().Content() != p.content || p.offline != p.Git.Unavailable()
-			if due := format.Sooner(p.plan.Wake, p.soakEnds); !due.IsZero() && time.Now().After(due) && p.looked.Before(due) {
-				p.stale = true
-			}
-			if !p.stale && !p.Stirred(ctx) && !p.draft(announceAfter).Changed {
-				continue
-			}
-		}
-		return
-	}
 }

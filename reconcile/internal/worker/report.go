@@ -8,12 +8,16 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// Tell passes news on, and repeats a journalled event to its cluster.
-func (w *Worker) Tell(news format.Progress) {
+// tell passes news on, and repeats a journalled event to its cluster.
+func (w *Worker) tell(news format.Progress) {
 	w.Progress(news)
 	if news.Kind == format.Happened {
-		w.announce(news.Event)
+		w.queueEvent(news.Event)
 	}
+}
+
+func (w *Worker) say(subject format.Subject, kind format.ProgressKind, text string) {
+	w.tell(format.Progress{Cluster: w.name, Subject: subject, Kind: kind, Text: text})
 }
 
 // reportLastKnown tells what Git has of the cluster.
@@ -21,7 +25,7 @@ func (w *Worker) reportLastKnown() {
 	tip := w.Git.Tip()
 	cluster, _ := tip.Cluster(w.name)
 	recorded, _ := tip.Status(w.name)
-	w.Tell(format.Progress{Cluster: w.name, Kind: format.Looked, Look: &format.Look{Cluster: cluster, Status: recorded}})
+	w.tell(format.Progress{Cluster: w.name, Kind: format.Looked, Look: &format.Look{Cluster: cluster, Status: recorded}})
 }
 
 // report tells how the cluster stands after a turn that more will follow, since
@@ -32,14 +36,14 @@ func (p *pass) report(turn error) {
 	}
 	if facts, err := p.facts(nil); err == nil {
 		look := &format.Look{Cluster: p.cluster, Status: status.Compose(p.recorded, facts), At: p.looked}
-		p.Tell(format.Progress{Cluster: p.name, Kind: format.Looked, Look: look})
+		p.tell(format.Progress{Cluster: p.name, Kind: format.Looked, Look: look})
 	}
 }
 
-// reportTurn tells of what no journalled event does: trouble that keeps upkeep
+// reportTrouble tells of what no journalled event does: trouble that keeps upkeep
 // from the journal, and the end of any trouble. A new process compares with the
 // status file, so that one which runs every minute does not repeat itself.
-func (w *Worker) reportTurn(s format.Status, facts status.Facts) {
+func (w *Worker) reportTrouble(s format.Status, facts status.Facts) {
 	before := w.told
 	w.told = &s
 	isNew := func(f format.Finding) bool {
@@ -58,7 +62,7 @@ func (w *Worker) reportTurn(s format.Status, facts status.Facts) {
 		if s.Phase != format.PhaseUnreachable { // which no commit asked for
 			e.Request = facts.Request
 		}
-		w.Tell(format.Progress{Cluster: w.name, Subject: e.Subject, Kind: format.Troubled, Event: e})
+		w.tell(format.Progress{Cluster: w.name, Subject: e.Subject, Kind: format.Troubled, Event: e})
 	case before.Phase.Troubled() && !s.Phase.Troubled():
 		w.say(format.WholeCluster, format.Recovered, s.Summary)
 	}

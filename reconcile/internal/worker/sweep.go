@@ -17,10 +17,8 @@ func (p *pass) sweep(ctx context.Context) (tried bool) {
 			continue
 		}
 		p.tried[key], tried = true, true
-		err := p.conn.Lock(ctx, func(holder string) {
-			p.say(key.subject, format.Working, "waiting for the Lease, which "+holder+" holds")
-		})
-		if p.say(key.subject, format.Idle, ""); err == nil {
+		_, err := p.lock(ctx, key.subject)
+		if err == nil {
 			err = p.conn.Sweep(ctx, inventory)
 		}
 		if p.locked = errors.Is(err, clusters.ErrLocked); err != nil && !p.locked && !errors.Is(err, clusters.ErrChanged) && ctx.Err() == nil {

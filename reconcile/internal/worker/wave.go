@@ -33,8 +33,8 @@ func (s *Shared) roster(tip *source.Snapshot) *survey.Roster {
 // Queued reports whether the last pass left a change waiting among the waves.
 func (w *Worker) Queued() bool { return len(w.waiting.queue) > 0 }
 
-// Stirred reports whether Git has news, from other clusters, for such a change.
-func (w *Worker) Stirred(ctx context.Context) bool {
+// WaveMoved reports whether Git has news, from other clusters, for such a change.
+func (w *Worker) WaveMoved(ctx context.Context) bool {
 	last, tip := w.waiting, w.Git.Tip()
 	if !w.Queued() || tip.Identity() == last.tip.Identity() {
 		return false
@@ -43,36 +43,6 @@ func (w *Worker) Stirred(ctx context.Context) bool {
 		return true
 	}
 	return planner.Outdated(last.cluster, last.queue, planner.Moment{Now: time.Now(), Peers: w.Surveyor.Peers(ctx, w.roster(tip), last.cluster, last.queue)})
-}
-
-// decide sets the plan. Steps that lack a slot wait in it, and p.unclaimed says so.
-func (p *pass) decide(ctx context.Context, journal state.Journal) {
-	// The newest statuses count, but never with other files than ours: those may
-	// have a revert in the canary whose half for this cluster is not yet seen.
-	tip := p.Git.Tip()
-	if tip.Content() != p.snapshot.Content() {
-		tip = p.snapshot
-	}
-	p.plan = p.decideOn(ctx, tip, journal, false)
-	if p.unclaimed = p.plan.Claim != nil; p.unclaimed {
-		p.plan = p.decideOn(ctx, tip, journal, true)
-	}
-	if wave, _ := format.WaveOf(p.cluster.Waves, p.cluster.Wave); wave.MaxParallel != nil {
-		recorded, _ := tip.Status(p.name)
-		p.holdsSlot = recorded.Slot == wave.Name
-	}
-	p.waiting = waiting{p.cluster, p.plan.Queue, tip}
-}
-
-func (p *pass) decideOn(ctx context.Context, tip *source.Snapshot, journal state.Journal, unclaimed bool) planner.Plan {
-	seen, at := p.survey.Seen, planner.Moment{Now: time.Now(), Commit: p.snapshot.Commit(), Allowed: p.Allowed, Finishing: p.superseded, Unclaimed: unclaimed}
-	seen.Journal = journal
-	if p.offline = p.Git.Unavailable(); p.locked {
-		at.Hold = format.Locked
-	} else if p.offline || unclaimed && p.claimFailed {
-		at.Hold = format.SourceUnavailable
-	}
-	return p.Surveyor.Decide(ctx, p.survey, seen, p.roster(tip), at)
 }
 
 // claim pushes for a slot. It decides afresh on each tip that the push has to
