@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,12 +12,22 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
+// read opens the files, and chooses among their clusters.
+func read(ctx context.Context, o Options) (*source.Snapshot, []string, error) {
+	snapshot, err := source.Read(ctx, o.Source)
+	if err != nil {
+		return nil, nil, err
+	}
+	names, err := choose(snapshot, o)
+	return snapshot, names, err
+}
+
 // choose returns the clusters that the options name. With an error it still
 // returns those that it found.
 func choose(snapshot *source.Snapshot, o Options) ([]string, error) {
-	selector, err := labels.Parse(o.Selector)
+	selector, err := o.selector()
 	if err != nil {
-		return nil, fmt.Errorf("%q is not a label selector; write one such as region=eu,tier!=test", o.Selector)
+		return nil, err
 	}
 	all, err := snapshot.Clusters()
 	errs := []error{err}
@@ -46,6 +57,14 @@ func choose(snapshot *source.Snapshot, o Options) ([]string, error) {
 		return nil, fmt.Errorf("no cluster has the labels %s", selector)
 	}
 	return names, nil
+}
+
+func (o Options) selector() (labels.Selector, error) {
+	selector, err := labels.Parse(o.Selector)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a label selector; write one such as region=eu,tier!=test", o.Selector)
+	}
+	return selector, nil
 }
 
 // selects matches a cluster's labels. A file too broken to have any may be

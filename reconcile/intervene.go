@@ -47,7 +47,7 @@ type Answer struct {
 // never twice at once, as the answers come, and returns them by name. An error
 // means that no cluster was tried.
 func Intervene(ctx context.Context, o Options, in Intervention, each func(Answer)) ([]Answer, error) {
-	targets, err := aim(ctx, o, in)
+	targets, err := findTargets(ctx, o, in)
 	if err != nil {
 		return nil, err
 	}

@@ -2,12 +2,59 @@ package reconcile
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/worker"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
+
+// A Report is how a pass over the fleet ended.
+type Report struct {
+	// Statuses has one entry for each cluster, by name.
+	Statuses []format.Status
+	// Errors are what went wrong that no status tells of, such as a failed push.
+	Errors []error
+}
+
+// Once pulls, and works until each cluster is current, must wait or has failed.
+// When ctx ends, steps stay in hand for the next pass, and Once still reports.
+// An error means that nothing could be done.
+func Once(ctx context.Context, o Options) (Report, error) {
+	l, names, err := open(ctx, o, func(git *relay.Relay) ([]string, error) {
+		if err := git.Fetch(ctx); err != nil {
+			return nil, err
+		}
+		return choose(git.Tip(), o)
+	})
+	if err != nil {
+		return Report{}, err
+	}
+	statuses, errs := l.passes(ctx, names)
+	var report Report
+	for i, err := range errs {
+		if errors.Is(err, worker.ErrUnmanaged) {
+			o.tell(format.Progress{Cluster: names[i], Kind: format.Notice, Text: err.Error()})
+			continue
+		}
+		report.Statuses = append(report.Statuses, statuses[i])
+		if err != nil {
+			report.Errors = append(report.Errors, fmt.Errorf("%s: %w", names[i], err))
+		}
+	}
+	if err := l.close(); err != nil {
+		report.Errors = append(report.Errors, err)
+	}
+	// Only now do the statuses have the history and numbers of their commits.
+	for i, s := range report.Statuses {
+		committed, _ := l.Git.Tip().Status(s.Cluster)
+		report.Statuses[i].LastEvent, report.Statuses[i].History = committed.LastEvent, committed.History
+	}
+	return report, nil
+}
 
 // passes gives each cluster a pass, and another whenever one of an earlier wave
 // has made way for it. It ends when none is at work and none has cause to be.

@@ -158,16 +158,3 @@ func digest(snapshot *source.Snapshot, files ...string) string {
 	}
 	return string(sum.Sum(nil))
 }
-
-// statusOf gives a cluster without a status file a NoStatus warning and no phase.
-func statusOf(snapshot *source.Snapshot, name string) format.Status {
-	s, err := snapshot.Status(name)
-	if newer, ok := errors.AsType[format.Finding](err); ok {
-		s.Phase, s.Summary, s.Failures = format.PhaseInvalid, newer.Message, []format.Finding{newer}
-	} else if err != nil {
-		s.Warnings = []format.Finding{noStatus(name, err)}
-		s.Summary = s.Warnings[0].Message
-	}
-	s.APIVersion = format.APIVersion
-	return s
-}

@@ -49,7 +49,7 @@ func Preview(ctx context.Context, o Options, q Question) ([]Forecast, error) {
 		return nil, err
 	}
 	p := preview{Options: o, Question: q, surveyor: o.surveyor(nil), snapshot: snapshot}
-	if p.surveyor.Shelf = new(survey.Shelf); q.Base != "" {
+	if p.surveyor.Shared = new(survey.SharedRenders); q.Base != "" {
 		if p.surveyor.Base, p.tip, err = snapshot.Base(ctx, o.Source, q.Base); err != nil {
 			return nil, fmt.Errorf("--base: %w", err)
 		}

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,6 +33,14 @@ func Rehearse(ctx context.Context, client *kube.Client, step state.Step) *state.
 		})
 	}
 	return r.failure(err)
+}
+
+// toCheck is checkable, or nothing for a step that only creates objects: it changes nothing that runs.
+func (r *run) toCheck() (early, late []state.Manifest) {
+	if !slices.ContainsFunc(r.Put, func(m state.Manifest) bool { _, exists := r.Live[m.Ref]; return exists }) {
+		return nil, nil
+	}
+	return r.checkable()
 }
 
 // checkable splits the manifests into those that can be dry-run now, and those

@@ -19,48 +19,8 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// A tier is a set of objects that can be applied side by side.
-type tier int
-
-const (
-	definitions tier = iota // CRDs and Namespaces
-	identities              // roles, classes, quotas and the like, which others are checked against
-	supports                // all else that pods may refer to
-	workloads               // and custom resources
-	gates                   // webhooks and APIServices, which call the workloads
-	tiers
-)
-
-func tierOf(ref state.Ref) tier {
-	switch kind := ref.GroupKind(); {
-	case kind == state.CRDKind || kind == state.NamespaceKind:
-		return definitions
-	case ref.Admits() || kind.Group == "apiregistration.k8s.io":
-		return gates
-	case !kube.BuiltIn(kind.Group) || kind.Group == "apps" || kind.Group == "batch" || kind.Kind == "Pod" || kind.Kind == "ReplicationController":
-		return workloads
-	case slices.Contains([]string{"ClusterRole", "LimitRange", "ResourceQuota", "Role", "ServiceAccount", "StorageClass"}, kind.Kind):
-		return identities
-	}
-	return supports
-}
-
-func inTier(manifests []state.Manifest, t tier) []state.Manifest {
-	return slices.DeleteFunc(slices.Clone(manifests), func(m state.Manifest) bool { return tierOf(m.Ref) != t })
-}
-
-// putAll dry-runs what it can, calls begin, and applies tier by tier.
-func (r *run) putAll(ctx context.Context, begin func() error) error {
-	early, late := r.checkable()
-	if !slices.ContainsFunc(r.Put, func(m state.Manifest) bool { _, exists := r.Live[m.Ref]; return exists }) {
-		early, late = nil, nil // Creating changes nothing that runs.
-	}
-	if err := r.dryRun(ctx, early); err != nil {
-		return err
-	}
-	if err := begin(); err != nil {
-		return err
-	}
+// putAll applies tier by tier. Late is what can be dry-run only once the definitions are in place.
+func (r *run) putAll(ctx context.Context, late []state.Manifest) error {
 	ordinary := without(r.Put, slices.Concat(r.hooks.before, r.hooks.after))
 	for t := range tiers {
 		batch := inTier(ordinary, t)

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -18,7 +17,6 @@ import (
 	"github.com/upkeep-sh/upkeep/clusters/internal/journal"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // A run is one attempt at a step.
@@ -94,36 +92,30 @@ func (r *run) perform(ctx context.Context) error {
 		}
 		return r.awaitHealth(ctx)
 	case state.Repair:
-		if err := r.reveal(ctx); err != nil {
-			return err
-		}
-		r.unsaved = !maps.Equal(r.result.Inventory.Drawn, r.Inventory.Drawn)
-		return r.putAll(ctx, func() error { return r.save(ctx) })
+		return r.repair(ctx)
 	case state.Remove:
-		if err := r.sweep(ctx); err != nil {
-			return err
-		}
-		r.forget()
-		if err := r.deleteAll(ctx); err != nil {
-			return err
-		}
-		err := r.retrying(ctx, state.Ref{}, func() error { return journal.DeleteInventory(ctx, r.client, r.result.Inventory) })
-		if err == nil {
-			r.result.Inventory, r.unsaved = state.Inventory{}, false
-		}
-		return err
+		return r.uninstall(ctx)
 	}
+	return r.change(ctx)
+}
 
+// change takes the component to the step's target. Nothing is pruned until that is healthy.
+func (r *run) change(ctx context.Context) error {
 	if err := r.reveal(ctx); err != nil {
 		return err
 	}
 	r.arrangeHooks()
-	if err := r.putAll(ctx, func() error {
-		if err := r.prePull(ctx); err != nil {
-			return err
-		}
-		return r.declare(ctx)
-	}); err != nil {
+	early, late := r.toCheck()
+	if err := r.dryRun(ctx, early); err != nil {
+		return err
+	}
+	if err := r.prePull(ctx); err != nil {
+		return err
+	}
+	if err := r.declare(ctx); err != nil {
+		return err
+	}
+	if err := r.putAll(ctx, late); err != nil {
 		return err
 	}
 	if err := r.awaitHealth(ctx); err != nil {
@@ -137,103 +129,36 @@ func (r *run) perform(ctx context.Context) error {
 	return r.deleteAll(ctx)
 }
 
-// declare lists old and new objects together before any is touched.
-func (r *run) declare(ctx context.Context) error {
-	// Once the target is on record, a successor takes a spent Job for this change's, and runs no hook that is not listed.
-	if err := r.remove(ctx, r.hooks.spent); err != nil {
+// repair puts drift back.
+func (r *run) repair(ctx context.Context) error {
+	if err := r.reveal(ctx); err != nil {
 		return err
 	}
-	if err := r.passOver(ctx, r.hooks.idle); err != nil {
+	r.unsaved = !maps.Equal(r.result.Inventory.Drawn, r.Inventory.Drawn)
+	early, late := r.toCheck()
+	if err := r.dryRun(ctx, early); err != nil {
 		return err
 	}
-	r.tidy()
-	r.result.Inventory.Applied, r.result.Inventory.Pulled = r.To, r.result.Pulled
-	if len(r.Put) == 0 {
-		return nil
+	if err := r.save(ctx); err != nil {
+		return err
 	}
-	r.list(r.Put)
-	return r.save(ctx)
+	return r.putAll(ctx, late)
 }
 
-// list enters objects that are about to be put.
-func (r *run) list(manifests []state.Manifest) {
-	for _, m := range manifests {
-		live, exists := r.Live[m.Ref]
-		old, listed := r.entries[m.Ref]
-		entry := state.Entry{Ref: m.Ref, Owner: live.Owner, Fresh: old.Fresh || !listed && !exists}
-		if live.UID == old.UID && !r.replace[m.Ref] {
-			entry.UID = old.UID
-		}
-		r.entries[m.Ref] = entry
-	}
-}
-
-// describe gives the inventory what governs the component's removal.
-func (r *run) describe() {
-	inventory, c := &r.result.Inventory, r.Component
-	inventory.Component, inventory.Stage, inventory.DependsOn, inventory.Prune = c.Name, c.Stage, c.DependsOn, c.Prune
-}
-
-// tidy brings the inventory up to date where no object has to change.
-func (r *run) tidy() {
-	r.describe()
-	for _, entry := range r.Share {
-		r.entries[entry.Ref] = entry
+// uninstall deletes the component's objects, and then its inventory.
+func (r *run) uninstall(ctx context.Context) error {
+	if err := r.sweep(ctx); err != nil {
+		return err
 	}
 	r.forget()
-}
-
-func (r *run) forget() {
-	for _, ref := range r.Forget {
-		delete(r.entries, ref)
-	}
-	r.unsaved = true
-}
-
-// proven notes that the step's target has been seen healthy.
-func (r *run) proven(version format.Version, images []string) {
-	inventory := &r.result.Inventory
-	healthy := format.Healthy{Version: version, Source: r.To.Source, Images: images, Since: time.Now().UTC().Truncate(time.Second)}
-	if old := inventory.Healthy; old != nil && old.Version == version && old.Source == healthy.Source && inventory.Applied == r.Inventory.Applied && !r.Recovers {
-		healthy.Since = old.Since
-	}
-	inventory.Healthy, inventory.Commit, inventory.Pulled, r.unsaved = &healthy, r.Commit, nil, true
-	for ref, entry := range r.entries {
-		entry.Fresh = false
-		r.entries[ref] = entry
-	}
-}
-
-// images are those of the component's live workloads. Jobs that delete
-// themselves are left out, since nothing runs them any more.
-func (r *run) images() []string {
-	var images []string
-	for _, m := range r.Component.Manifests {
-		if !r.entries[m.Ref].Fleeting {
-			images = append(images, r.live(m.Ref).Images...)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(images)))
-}
-
-func (r *run) live(ref state.Ref) state.Object {
-	if object, ok := r.result.Live[ref]; ok {
-		return object
-	}
-	return r.Live[ref]
-}
-
-func (r *run) save(ctx context.Context) error {
-	if !r.unsaved {
-		return nil
-	}
-	inventory := &r.result.Inventory
-	inventory.Entries = slices.SortedFunc(maps.Values(r.entries), func(a, b state.Entry) int { return a.Compare(b.Ref) })
-	return r.retrying(ctx, state.Ref{}, func() (err error) {
-		inventory.Stored, err = journal.SaveInventory(ctx, r.client, *inventory)
-		r.unsaved = err != nil
+	if err := r.deleteAll(ctx); err != nil {
 		return err
-	})
+	}
+	err := r.retrying(ctx, state.Ref{}, func() error { return journal.DeleteInventory(ctx, r.client, r.result.Inventory) })
+	if err == nil {
+		r.result.Inventory, r.unsaved = state.Inventory{}, false
+	}
+	return err
 }
 
 // rehearsing reports whether the step has yet to start, and so may write nothing.

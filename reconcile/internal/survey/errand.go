@@ -10,9 +10,11 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/upkeep-sh/upkeep/clusters"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/render"
@@ -36,26 +38,45 @@ func (s Surveyor) Equip(ctx context.Context, survey *Survey, task planner.Task, 
 	return step, cmp.Or(trial.Failure, trial.Refusal(work.Of, allowed)), err
 }
 
+// tryErrands fills in the way ahead. Given a connection, it also asks whether
+// another tool would undo a driver's work.
+func (s Surveyor) tryErrands(ctx context.Context, survey *Survey, conn *clusters.Cluster) error {
+	for _, e := range survey.Wanted.Errands(survey.Seen, time.Now()) {
+		trial, err := s.try(ctx, survey.Snapshot, survey.Cluster.Name, e)
+		if err != nil {
+			return err
+		}
+		if conn != nil && len(trial.Run.Objects) > 0 && !trial.Run.Job {
+			trial.Disputes, err = conn.Disputes(ctx, e.Subject, trial.Run)
+			if finding, ok := errors.AsType[format.Finding](err); ok && trial.Run.Context != "" {
+				// The other cluster's trouble holds this driver alone.
+				finding.Subject, trial.Failure = e.Subject, &finding
+			} else if err != nil {
+				return err
+			}
+		}
+		survey.Wanted.Tried(e, trial)
+	}
+	return nil
+}
+
 // try fills an errand in. A fault in the files is the trial's Failure.
 func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster string, e planner.Errand) (planner.Trial, error) {
-	values := render.Values{
-		Cluster: cluster, Version: e.Version.String(), Kubernetes: e.Kubernetes.String(), Vars: e.Vars,
-		Pool: e.Pool, Node: e.Node, Phase: string(e.Phase), Size: e.Size,
-	}
+	request := errandRequest(cluster, e)
+	values := request.Values
 	var trial planner.Trial
 	var err error
 	switch {
 	case e.Component != nil:
-		values.Vars, values.Namespace = e.Component.Vars, e.Component.Namespace
 		var output rendering
-		output, err = s.render(ctx, snapshot, render.Request{Component: e.Component.Name, Path: e.Component.Path, Values: values})
+		output, err = s.render(ctx, snapshot, request)
 		trial.Objects, trial.Contents, trial.Source = output.Objects, output.contents, output.Source
 	case e.Kubeadm != nil:
 		run := *e.Kubeadm
 		run.Flags = slices.Clone(run.Flags)
 		trial.Run.Kubeadm, err = &run, fill(values, append(pointers(run.Flags), &run.Image, &run.Payload, &run.BinDir)...)
 	case e.Action.Path != "":
-		trial, err = s.objects(ctx, snapshot, e, values)
+		trial, err = s.objects(ctx, snapshot, e, request)
 	default:
 		trial, err = command(snapshot, e.Action, values)
 	}
@@ -71,8 +92,20 @@ func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster st
 	return trial, nil
 }
 
-func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e planner.Errand, values render.Values) (planner.Trial, error) {
-	output, err := s.render(ctx, snapshot, render.Request{Path: e.Action.Path, Values: values})
+// errandRequest has an errand's values, and the manifests that it renders, if any.
+func errandRequest(cluster string, e planner.Errand) render.Request {
+	request := render.Request{Path: e.Action.Path, Values: render.Values{
+		Cluster: cluster, Version: e.Version.String(), Kubernetes: e.Kubernetes.String(), Vars: e.Vars,
+		Pool: e.Pool, Node: e.Node, Phase: string(e.Phase), Size: e.Size,
+	}}
+	if c := e.Component; c != nil {
+		request.Component, request.Path, request.Values.Vars, request.Values.Namespace = c.Name, c.Path, c.Vars, c.Namespace
+	}
+	return request
+}
+
+func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e planner.Errand, request render.Request) (planner.Trial, error) {
+	output, err := s.render(ctx, snapshot, request)
 	if err != nil {
 		return planner.Trial{}, err
 	}
@@ -86,7 +119,7 @@ func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e plan
 		return planner.Trial{}, &render.Error{Message: e.Action.Path + " renders nothing", Remedy: "put the manifests that set the version there"}
 	}
 	trial := planner.Trial{Source: output.Source, Run: state.Run{Objects: output.Objects, Job: e.Job, Context: e.Action.Context}}
-	return trial, fill(values, &trial.Run.Context)
+	return trial, fill(request.Values, &trial.Run.Context)
 }
 
 func command(snapshot *source.Snapshot, a format.Action, values render.Values) (planner.Trial, error) {

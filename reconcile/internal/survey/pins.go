@@ -39,13 +39,8 @@ func (s Surveyor) behind(ctx context.Context, survey *Survey, key planner.Errand
 		if e.ErrandKey != key {
 			continue
 		}
-		request := render.Request{Root: survey.Snapshot.Root(), Path: e.Action.Path, Values: render.Values{
-			Cluster: survey.Cluster.Name, Version: e.Version.String(), Kubernetes: e.Kubernetes.String(), Vars: e.Vars,
-			Pool: e.Pool, Node: e.Node, Phase: string(e.Phase), Size: e.Size,
-		}}
-		if c := e.Component; c != nil {
-			request.Component, request.Path, request.Values.Vars, request.Values.Namespace = c.Name, c.Path, c.Vars, c.Namespace
-		}
+		request := errandRequest(survey.Cluster.Name, e)
+		request.Root = survey.Snapshot.Root()
 		output, _ := s.Renderer.Render(ctx, survey.Snapshot.Files(), request)
 		return output
 	}

@@ -2,13 +2,11 @@ package survey
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
 	"sync"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/render"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -59,15 +57,4 @@ func (s Surveyor) sources(ctx context.Context, snapshot *source.Snapshot, cluste
 type tracer struct {
 	sync.Mutex
 	sources []string
-}
-
-func (s Surveyor) render(ctx context.Context, snapshot *source.Snapshot, req render.Request) (rendering, error) {
-	if req.Root = snapshot.Root(); s.tracer == nil {
-		return s.Shelf.get(snapshot, req, func() (render.Output, error) { return s.Renderer.Render(ctx, snapshot.Files(), req) })
-	}
-	output, err := s.Renderer.Trace(ctx, snapshot.Files(), req)
-	s.tracer.Lock()
-	defer s.tracer.Unlock()
-	s.tracer.sources = append(s.tracer.sources, fmt.Sprint(output.Source, output.Inputs))
-	return rendering{Output: output}, err
 }

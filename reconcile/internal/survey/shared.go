@@ -9,19 +9,19 @@ import (
 	"github.com/upkeep-sh/upkeep/source"
 )
 
-// shelfDepth is how many renders of one version are kept. One that names its
+// rendersKept is how many renders of one version are kept. One that names its
 // cluster is of use to no other, and a fleet of those must not fill the memory.
-const shelfDepth = 8
+const rendersKept = 8
 
-// A Shelf lets clusters share their renders, and all that plan makes of them.
+// SharedRenders lets clusters share their renders, and all that plan makes of them.
 // It holds on to snapshots, so it is for one command. The zero value is empty.
-type Shelf struct {
+type SharedRenders struct {
 	mu      sync.Mutex
-	renders map[shelfKey][]rendering
+	renders map[renderKey][]rendering
 	pasts   []*source.Snapshot
 }
 
-type shelfKey struct{ component, path, version string }
+type renderKey struct{ component, path, version string }
 
 type rendering struct {
 	render.Output
@@ -29,13 +29,13 @@ type rendering struct {
 	snapshot *source.Snapshot
 }
 
-// get calls do unless a render of the same snapshot serves. A nil Shelf always does.
-func (s *Shelf) get(snapshot *source.Snapshot, req render.Request, do func() (render.Output, error)) (rendering, error) {
+// get calls do unless a render of the same snapshot serves. A nil s always does.
+func (s *SharedRenders) get(snapshot *source.Snapshot, req render.Request, do func() (render.Output, error)) (rendering, error) {
 	if s == nil {
 		output, err := do()
 		return rendering{Output: output}, err
 	}
-	key := shelfKey{req.Component, req.Path, req.Values.Version}
+	key := renderKey{req.Component, req.Path, req.Values.Version}
 	s.mu.Lock()
 	kept := s.renders[key]
 	s.mu.Unlock()
@@ -59,14 +59,14 @@ func (s *Shelf) get(snapshot *source.Snapshot, req render.Request, do func() (re
 	}
 	kept = slices.DeleteFunc(slices.Clone(kept), func(r rendering) bool { return r.snapshot == snapshot && r.Serves(req.Values) })
 	if s.renders == nil {
-		s.renders = map[shelfKey][]rendering{}
+		s.renders = map[renderKey][]rendering{}
 	}
-	s.renders[key] = append([]rendering{fresh}, kept[:min(len(kept), shelfDepth-1)]...)
+	s.renders[key] = append([]rendering{fresh}, kept[:min(len(kept), rendersKept-1)]...)
 	return fresh, nil
 }
 
 // at is snapshot.At, with the same snapshot for the clusters that ask for the same commit.
-func (s *Shelf) at(snapshot *source.Snapshot, commit string) (*source.Snapshot, error) {
+func (s *SharedRenders) at(snapshot *source.Snapshot, commit string) (*source.Snapshot, error) {
 	if s == nil {
 		return snapshot.At(commit)
 	}
@@ -77,7 +77,7 @@ func (s *Shelf) at(snapshot *source.Snapshot, commit string) (*source.Snapshot, 
 	}
 	past, err := snapshot.At(commit)
 	if err == nil {
-		s.pasts = append([]*source.Snapshot{past}, s.pasts[:min(len(s.pasts), shelfDepth-1)]...)
+		s.pasts = append([]*source.Snapshot{past}, s.pasts[:min(len(s.pasts), rendersKept-1)]...)
 	}
 	return past, err
 }

@@ -2,39 +2,14 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
-	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
-
-func noStatus(name string, why error) format.Finding {
-	finding := format.Finding{Subject: format.WholeCluster, Reason: format.NoStatus, Message: "nothing has been observed yet", Remedy: "run upkeep reconcile " + name + ", then pull"}
-	if errors.Is(why, source.ErrDamagedStatus) {
-		finding.Message = "status/" + name + ".yaml is damaged"
-		finding.Remedy += "; " + format.OneLine(why.Error())
-	}
-	return finding
-}
-
-// Statuses returns the clusters' status files. A cluster without one has a
-// NoStatus warning and no phase.
-func Statuses(ctx context.Context, o Options) ([]format.Status, error) {
-	snapshot, names, err := read(ctx, o)
-	if err != nil {
-		return nil, err
-	}
-	statuses := make([]format.Status, len(names))
-	for i, name := range names {
-		statuses[i] = statusOf(snapshot, name)
-	}
-	return statuses, nil
-}
 
 // Render returns the manifests of a cluster's component, or of them all in order.
 // Faults in the files come back as findings; an error means that nothing could be done.
@@ -93,13 +68,4 @@ func Render(ctx context.Context, o Options, name, component string) ([]*unstruct
 		}
 	}
 	return objects, faults, nil
-}
-
-func read(ctx context.Context, o Options) (*source.Snapshot, []string, error) {
-	snapshot, err := source.Read(ctx, o.Source)
-	if err != nil {
-		return nil, nil, err
-	}
-	names, err := choose(snapshot, o)
-	return snapshot, names, err
 }

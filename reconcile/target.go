@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -21,9 +19,9 @@ type target struct {
 	err       error
 }
 
-// aim finds the clusters by the best means that a bad night has left: the
+// findTargets finds the clusters by the best means that a bad night has left: the
 // repository, the copy last fetched, or their names as contexts.
-func aim(ctx context.Context, o Options, in Intervention) ([]target, error) {
+func findTargets(ctx context.Context, o Options, in Intervention) ([]target, error) {
 	if in.Context != "" {
 		return []target{{Cluster: format.Cluster{Context: in.Context}}}, nil
 	}
@@ -38,10 +36,10 @@ func aim(ctx context.Context, o Options, in Intervention) ([]target, error) {
 	if len(known) == 0 && err == nil {
 		_, err = choose(snapshot, Options{})
 	}
-	selector, badSelector := labels.Parse(o.Selector)
+	selector, badSelector := o.selector()
 	switch {
 	case badSelector != nil:
-		return nil, fmt.Errorf("%q is not a label selector; write one such as region=eu,tier!=test", o.Selector)
+		return nil, badSelector
 	case len(known) == 0 && (len(o.Clusters) == 0 || o.Selector != ""):
 		return nil, fmt.Errorf("%w\nTo %s without the repository, name the cluster with --context", err, in.Command)
 	case stale:
@@ -63,7 +61,7 @@ func aim(ctx context.Context, o Options, in Intervention) ([]target, error) {
 			targets = append(targets, target{Cluster: format.Cluster{Name: name, Context: name}, doubt: "its file cannot be read, so its name was taken for its context"})
 			continue
 		}
-		t := find(snapshot, name)
+		t := findTarget(snapshot, name)
 		if !selects(selector, t.Cluster) {
 			continue
 		}
@@ -101,8 +99,8 @@ func readOrRecall(ctx context.Context, o Options) (_ *source.Snapshot, stale boo
 	return cached, cached != nil, err
 }
 
-// find goes by a cluster's files or, if they are invalid, by the last that were acted on.
-func find(snapshot *source.Snapshot, name string) target {
+// findTarget goes by a cluster's files or, if they are invalid, by the last that were acted on.
+func findTarget(snapshot *source.Snapshot, name string) target {
 	cluster, _ := snapshot.Cluster(name)
 	recorded, _ := snapshot.Status(name)
 	t := target{Cluster: cluster, id: recorded.ID}

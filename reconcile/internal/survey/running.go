@@ -16,9 +16,9 @@ import (
 // mostEdits is how far back the files of a running component are looked for.
 const mostEdits = 8
 
-// formers renders again what runs now, for the components that change or leave.
+// renderRunning renders again what runs now, for the components that change or leave.
 // Where that cannot be done, the base's manifests stand in.
-func (s Surveyor) formers(ctx context.Context, survey *Survey, _ *clusters.Cluster) error {
+func (s Surveyor) renderRunning(ctx context.Context, survey *Survey, _ *clusters.Cluster) error {
 	var based []format.Component
 	if s.Base != nil {
 		if cluster, _ := s.Base.Cluster(survey.Cluster.Name); len(cluster.Faults) == 0 {
@@ -60,7 +60,7 @@ func (s Surveyor) began(ctx context.Context, survey *Survey, name string) error 
 	if s.At != nil || applied == proven || !survey.Seen.Live && applied.Source != "" {
 		return nil // The loop goes by the inventory's entries.
 	}
-	snapshot, err := s.Shelf.at(survey.Snapshot, survey.Seen.Journal.Commit)
+	snapshot, err := s.Shared.at(survey.Snapshot, survey.Seen.Journal.Commit)
 	if err != nil {
 		snapshot = s.Base
 	}
@@ -111,7 +111,7 @@ func (s Surveyor) pasts(survey *Survey, name string) iter.Seq[*source.Snapshot] 
 	return func(yield func(*source.Snapshot) bool) {
 		at := survey.Snapshot
 		if commit := survey.Seen.Inventories[name].Commit; commit != "" {
-			if then, err := s.Shelf.at(at, commit); err == nil {
+			if then, err := s.Shared.at(at, commit); err == nil {
 				yield(then)
 			}
 			return
@@ -125,7 +125,7 @@ func (s Surveyor) pasts(survey *Survey, name string) iter.Seq[*source.Snapshot] 
 			revision = recorded.Revision
 		}
 		inputs := append(at.Inputs(survey.Cluster.Name, name), survey.rendered[name].Inputs...)
-		if then, err := s.Shelf.at(at, revision); err == nil {
+		if then, err := s.Shared.at(at, revision); err == nil {
 			at = then
 		} else {
 			at = at.Before(inputs)
