@@ -11,9 +11,6 @@ import (
 	"errors"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/upkeep-sh/upkeep/clusters/internal/apply"
 	"github.com/upkeep-sh/upkeep/clusters/internal/driver"
 	"github.com/upkeep-sh/upkeep/clusters/internal/journal"
@@ -55,28 +52,34 @@ func Connect(kubeconfig, context, holder string) (*Cluster, error) {
 func (c *Cluster) Observe(ctx context.Context) (state.Cluster, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	type answer struct {
-		seen state.Cluster
-		err  error
-	}
-	// client-go waits for an exec plugin whatever the context says.
-	answered := make(chan answer, 1)
-	go func() {
+	seen, err := within(ctx, func() (state.Cluster, error) {
 		// The journal is read first, so that a write which finds it unchanged vouches for
 		// all the rest. The other requests then share its connection and its credentials.
-		var seen state.Cluster
 		recorded, inventories, err := journal.Load(ctx, c.client)
-		if err == nil {
-			seen, err = observe.Facts(ctx, c.client)
+		if err != nil {
+			return state.Cluster{}, err
 		}
+		seen, err := observe.Facts(ctx, c.client)
 		seen.Journal, seen.Inventories = recorded, inventories
-		answered <- answer{seen, err}
+		return seen, err
+	})
+	return seen, c.unreachable(err)
+}
+
+// within is for a first request: client-go waits for an exec plugin whatever the context says.
+func within[T any](ctx context.Context, ask func() (T, error)) (none T, _ error) {
+	var answer T
+	answered := make(chan error, 1)
+	go func() {
+		var err error
+		answer, err = ask()
+		answered <- err
 	}()
 	select {
-	case a := <-answered:
-		return a.seen, c.unreachable(a.err)
+	case err := <-answered:
+		return answer, err
 	case <-ctx.Done():
-		return state.Cluster{}, c.unreachable(ctx.Err())
+		return none, ctx.Err()
 	}
 }
 
@@ -143,15 +146,6 @@ func (c *Cluster) Rehearse(ctx context.Context, step state.Step) *state.Failure 
 // needs no Lease, because it is for when a dead webhook refuses even that.
 func (c *Cluster) Unjam(ctx context.Context, step state.Step) error {
 	return apply.Unjam(ctx, c.client, step)
-}
-
-// User is who the cluster takes the caller for, if it can say.
-func (c *Cluster) User(ctx context.Context) string {
-	review, err := c.client.Identity.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
-	if err != nil {
-		return ""
-	}
-	return review.Status.UserInfo.Username
 }
 
 func (c *Cluster) unreachable(err error) error { return unreachable(c.context, err) }

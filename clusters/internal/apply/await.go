@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/health"
@@ -43,52 +43,29 @@ func (r *run) awaitPods(ctx context.Context) error {
 
 // await watches those manifests' objects that are not healthy, until each is good enough.
 func (r *run) await(ctx context.Context, manifests []state.Manifest, enough func(*unstructured.Unstructured, state.Health) bool) error {
-	w := &watcher{run: r, enough: enough, pending: map[state.Ref]bool{}}
+	waiting, giveUp := r.untilDeadline(ctx)
+	defer giveUp()
+	w := &watcher{run: r, enough: enough, pending: map[state.Ref]bool{}, giveUp: giveUp}
 	watches := map[kube.Query][]state.Ref{}
-	waiting, cancel := r.untilDeadline(ctx)
-	defer cancel()
 	for _, m := range manifests {
 		if r.live(m.Ref).Health.OK() || w.pending[m.Ref] {
 			continue
 		}
 		w.pending[m.Ref] = true
-		resource, err := r.client.Resource(m.Body.GroupVersionKind())
-		for pause := kube.NewBackoff(); errors.Is(err, kube.ErrSilent); resource, err = r.client.Resource(m.Body.GroupVersionKind()) {
-			w.tell()
-			if !pause.Wait(waiting) {
-				return r.unhealthy(ctx, m.Ref, state.Health{Problem: err.Error()})
-			}
-			_ = r.client.Discover(waiting) // A failure shows as the same error again.
-		}
-		if err != nil {
+		q, err := w.query(waiting, m)
+		if errors.Is(err, kube.ErrSilent) {
+			return r.unhealthy(ctx, m.Ref, state.Health{Problem: err.Error()})
+		} else if err != nil {
 			return about(m.Ref, err)
-		}
-		q := kube.Query{Resource: resource, Namespace: m.Namespace, Labels: kube.ManagedLabel}
-		// A Job may finish and vanish before a list, CRDs are large, and "once" leaves no label.
-		if m.GroupKind() == state.JobKind || m.GroupKind() == state.CRDKind || m.Once() {
-			q.Labels, q.Name = "", m.Name
 		}
 		watches[q] = append(watches[q], m.Ref)
 	}
 	if len(watches) == 0 {
 		return nil
 	}
-	w.tell()
 
-	w.giveUp = cancel
-	versions := map[kube.Query]string{}
-	for q, refs := range watches {
-		if applied := r.latest[refs[0]]; q.Name != "" && applied != nil {
-			versions[q] = applied.GetResourceVersion()
-		}
-	}
-	var group errgroup.Group
-	for q, refs := range watches {
-		group.Go(func() error {
-			return r.client.Follow(waiting, q, versions[q], func(news kube.News) bool { return w.take(ctx, q.Resource, refs, news) })
-		})
-	}
-	_ = group.Wait() // What is still pending tells how it ended.
+	w.tell()
+	w.follow(ctx, waiting, watches)
 	if len(w.pending) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -102,6 +79,70 @@ type watcher struct {
 	enough  func(*unstructured.Unstructured, state.Health) bool
 	pending map[state.Ref]bool
 	giveUp  func()
+	// diagnosed is the pending object whose pods were last looked at, and cause what they showed.
+	diagnosed state.Ref
+	cause     string
+}
+
+// query is how a manifest's object is watched. It waits for an APIService that is silent.
+func (w *watcher) query(waiting context.Context, m state.Manifest) (kube.Query, error) {
+	resource, err := w.client.Resource(m.Body.GroupVersionKind())
+	for pause := kube.NewBackoff(); errors.Is(err, kube.ErrSilent); resource, err = w.client.Resource(m.Body.GroupVersionKind()) {
+		if w.tell(); !pause.Wait(waiting) {
+			break
+		}
+		_ = w.client.Discover(waiting) // A failure shows as the same error again.
+	}
+	// A Job may finish and vanish before a list, CRDs are large, and "once" leaves no label.
+	if m.GroupKind() == state.JobKind || m.GroupKind() == state.CRDKind || m.Once() {
+		return kube.Query{Resource: resource, Namespace: m.Namespace, Name: m.Name}, err
+	}
+	return kube.Query{Resource: resource, Namespace: m.Namespace, Labels: kube.ManagedLabel}, err
+}
+
+// follow returns once nothing is pending, or the wait has ended.
+func (w *watcher) follow(ctx, waiting context.Context, watches map[kube.Query][]state.Ref) {
+	versions := map[kube.Query]string{}
+	for q, refs := range watches {
+		if applied := w.latest[refs[0]]; q.Name != "" && applied != nil {
+			versions[q] = applied.GetResourceVersion()
+		}
+	}
+	var following, diagnosing sync.WaitGroup
+	for q, refs := range watches {
+		following.Go(func() {
+			// What is still pending tells how it ended.
+			_ = w.client.Follow(waiting, q, versions[q], func(news kube.News) bool { return w.take(ctx, q.Resource, refs, news) })
+		})
+	}
+	diagnosing.Go(func() { w.diagnose(waiting) })
+	following.Wait()
+	w.giveUp()
+	diagnosing.Wait()
+}
+
+// diagnose looks at the pods now and then, so that nobody has to sit out the
+// timeout to learn that an image cannot be pulled.
+func (w *watcher) diagnose(waiting context.Context) {
+	for pause := 3 * time.Second; ; pause = min(2*pause, 30*time.Second) {
+		select {
+		case <-waiting.Done():
+			return
+		case <-time.After(pause):
+		}
+		w.mu.Lock()
+		ref := w.worst()
+		u := w.latest[ref]
+		w.mu.Unlock()
+		if u == nil {
+			continue
+		}
+		cause, _, _ := health.Diagnose(waiting, w.client, u)
+		w.mu.Lock()
+		w.diagnosed, w.cause = ref, cause
+		w.tell()
+		w.mu.Unlock()
+	}
 }
 
 // take digests news about refs, and reports whether all of them are done.
@@ -148,15 +189,23 @@ func (w *watcher) judgeOne(ref state.Ref, good, gone bool) {
 	}
 }
 
-// worst is the pending object to blame: one that has failed for good, if any has.
+// worst is the pending object to blame, if there is one: one that has failed for good, if any has.
 func (w *watcher) worst() state.Ref {
 	refs := slices.SortedFunc(maps.Keys(w.pending), state.Ref.Compare)
+	if len(refs) == 0 {
+		return state.Ref{}
+	}
 	return refs[max(0, slices.IndexFunc(refs, func(ref state.Ref) bool { return w.live(ref).Health.Final }))]
 }
 
 func (w *watcher) tell() {
-	if len(w.pending) > 0 {
-		ref := w.worst()
-		w.report(fmt.Sprintf("waiting for %s: %s", ref, w.live(ref).Health.Problem))
+	if len(w.pending) == 0 {
+		return
 	}
+	ref := w.worst()
+	problem := w.live(ref).Health.Problem
+	if ref == w.diagnosed && w.cause != "" {
+		problem = w.cause
+	}
+	w.report(fmt.Sprintf("waiting for %s: %s", ref, problem))
 }

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/health"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
@@ -66,7 +67,7 @@ func (r *run) unhealthy(ctx context.Context, ref state.Ref, h state.Health) erro
 	case h.Final:
 		finding.Message = fmt.Sprintf("%s has failed: %s", ref, strings.TrimPrefix(cause, "it has failed "))
 	default:
-		finding.Message = fmt.Sprintf("%s is not healthy after %s: %s", ref, shortDuration(r.Component.Timeout.String()), cause)
+		finding.Message = fmt.Sprintf("%s is not healthy after %s: %s", ref, duration.HumanDuration(r.Component.Timeout), cause)
 	}
 	switch {
 	case r.Action != state.Apply:
@@ -77,11 +78,6 @@ func (r *run) unhealthy(ctx context.Context, ref state.Ref, h state.Health) erro
 		finding.Remedy = remedy + "; then commit a fix or a revert"
 	}
 	return objectError{finding, ref}
-}
-
-// shortDuration turns 5m0s into 5m.
-func shortDuration(s string) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(s)
 }
 
 // failure turns an error into what the journal and Git will hold.

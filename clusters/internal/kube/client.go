@@ -1,17 +1,15 @@
 // Package kube is the connection to one cluster: its clients, the kinds that
-// it serves, and the two ways of reading objects, [Client.List] and [Client.Follow].
+// it serves, and the ways of reading and writing objects.
+//
+// Start at [Connect], then [Client.List], [Client.Follow] and [Client.Apply].
 package kube
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"os"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	authenticationv1 "k8s.io/client-go/kubernetes/typed/authentication/v1"
@@ -19,9 +17,6 @@ import (
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-
-	"github.com/upkeep-sh/upkeep/clusters/state"
 )
 
 const (
@@ -33,8 +28,6 @@ const (
 
 	// requestTimeout leaves room for a webhook's longest timeout, 30 s.
 	requestTimeout = 45 * time.Second
-	// parallel is how many requests one task makes at once; a cluster gets twice that.
-	parallel = 16
 )
 
 // A Client talks to one cluster. It is safe for concurrent use.
@@ -109,70 +102,3 @@ func (c *Client) Objects(resource Resource, namespace string) dynamic.ResourceIn
 
 // Address is the URL at which the cluster is reached.
 func (c *Client) Address() string { return c.config.Host }
-
-func load(kubeconfig, context string) (*rest.Config, error) {
-	if context == "in-cluster" {
-		config, err := rest.InClusterConfig()
-		if err != nil {
-			return nil, errors.New("this upkeep has no service account's token: it is a hub, or runs outside a pod")
-		}
-		return config, nil
-	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
-	file, err := rules.Load()
-	if err != nil {
-		return nil, err
-	}
-	if len(file.Contexts) == 0 && os.Getenv(state.PodNameVariable) != "" {
-		return nil, errors.New("this pod has no kubeconfig, and the context of its own cluster is in-cluster")
-	}
-	if file.Contexts[context] == nil {
-		return nil, fmt.Errorf("the kubeconfig has no context %q", context)
-	}
-	// Not the deferred loader: given half a context, it falls back to the pod's own cluster.
-	return clientcmd.NewNonInteractiveClientConfig(*file, context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
-}
-
-// queue bounds the requests that await an answer. A watch counts until it is established.
-type queue struct {
-	next  http.RoundTripper
-	slots chan struct{}
-}
-
-func (q queue) RoundTrip(r *http.Request) (*http.Response, error) {
-	select {
-	case q.slots <- struct{}{}:
-		defer func() { <-q.slots }()
-	case <-r.Context().Done():
-		return nil, r.Context().Err()
-	}
-	if q.next == nil {
-		return http.DefaultTransport.RoundTrip(r)
-	}
-	return q.next.RoundTrip(r)
-}
-
-// Each calls do for the items, several at once, and returns the error of the
-// first item that has one. It stops early only when ctx ends, so that the same
-// trouble gives the same error on every try.
-func Each[T any](ctx context.Context, items []T, do func(T) error) error {
-	errs := make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(parallel)
-	for i, item := range items {
-		group.Go(func() error {
-			if errs[i] = ctx.Err(); errs[i] == nil {
-				errs[i] = do(item)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -17,14 +17,11 @@ const doubt = 10 * time.Second
 // once, and again until the deadline while the server is away or hangs.
 func Persist(ctx context.Context, deadline time.Time, requests func(context.Context) error) error {
 	var patience Patience
-	for pause := NewBackoff(); ; {
+	return Retry(ctx, deadline, patience.Bears, func() error {
 		bounded, cancel := context.WithTimeout(ctx, requestTimeout)
-		err := requests(bounded)
-		cancel()
-		if !patience.Bears(err) || time.Now().After(deadline) || !pause.Wait(ctx) {
-			return err
-		}
-	}
+		defer cancel()
+		return requests(bounded)
+	})
 }
 
 // Patience follows the outcomes of one request that is being repeated.

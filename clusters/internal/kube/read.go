@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -99,20 +98,4 @@ func drain(stream watch.Interface, done func(News) bool) bool {
 		}
 	}
 	return false
-}
-
-// A Backoff spaces out tries, from 25 ms up to 2 s apart.
-type Backoff struct{ next time.Duration }
-
-// NewBackoff starts at the shortest pause.
-func NewBackoff() *Backoff { return &Backoff{25 * time.Millisecond} }
-
-// Wait pauses, and reports whether ctx is still alive.
-func (b *Backoff) Wait(ctx context.Context) bool {
-	select {
-	case <-time.After(b.next):
-		b.next = min(2*b.next, 2*time.Second)
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
