@@ -41,18 +41,21 @@ func TestOnSandbox(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, story := range map[string]func(cluster){
-		"a budget holds until it allows":       budgetHolds,
-		"a pod that comes back ends the drain": podComesBack,
-		"policies and others' cordons stand":   policiesStand,
-		"upkeep's own pod needs another node":  ownPodNeedsRoom,
-		"only the cluster meets a goal":        clusterMeetsGoal,
-		"a Job runs once":                      jobRunsOnce,
-		"a rival's field is disputed":          rivalIsDisputed,
-		"Leases tell of the control plane":     leasesTell,
-		"a drain waits out the API server":     outageIsRiddenOut,
+	for _, story := range []struct {
+		name string
+		tell func(cluster)
+	}{
+		{"a budget holds until it allows", budgetHolds},
+		{"a pod that comes back ends the drain", podComesBack},
+		{"policies and others' cordons stand", policiesStand},
+		{"upkeep's own pod needs another node", ownPodNeedsRoom},
+		{"only the cluster meets a goal", clusterMeetsGoal},
+		{"a Job runs once", jobRunsOnce},
+		{"a rival's field is disputed", rivalIsDisputed},
+		{"Leases tell of the control plane", leasesTell},
+		{"a drain waits out the API server", outageIsRiddenOut},
 	} {
-		t.Run(name, func(t *testing.T) { story(cluster{t, box, client}) })
+		t.Run(story.name, func(t *testing.T) { story.tell(cluster{t, box, client}) })
 	}
 }
 
