@@ -37,7 +37,7 @@ type Initialized struct {
 // runs. It only reads the cluster, and replaces no file. The context defaults to
 // the kubeconfig's current one, and the name to one made from the context's.
 func Init(ctx context.Context, o Options, name, kubeContext string) (Initialized, error) {
-	site, err := source.OpenSite(o.Source)
+	site, err := source.PrepareWorkingTree(ctx, o.Source)
 	if err == nil && kubeContext == "" {
 		kubeContext, err = clusters.CurrentContext(o.Kubeconfig)
 	}
@@ -107,10 +107,10 @@ func takeCensus(ctx context.Context, kubeconfig, kubeContext string) (state.Cens
 }
 
 // checkVacancy refuses a cluster that has a file already, or a name that another has.
-func checkVacancy(site *source.Site, name, kubeContext string, seen state.Cluster) error {
+func checkVacancy(site *source.WorkingTree, name, kubeContext string, seen state.Cluster) error {
 	others, err := site.Clusters()
 	if name != "" {
-		err = cmp.Or(err, site.CheckName(name))
+		err = cmp.Or(err, source.CheckClusterName(name))
 	}
 	if err != nil {
 		return err
@@ -145,7 +145,7 @@ func checkVacancy(site *source.Site, name, kubeContext string, seen state.Cluste
 }
 
 // fleetFiles are those that a fleet gets with its first cluster.
-func fleetFiles(site *source.Site) (files []source.NewFile) {
+func fleetFiles(site *source.WorkingTree) (files []source.NewFile) {
 	if others, _ := site.Clusters(); len(others) > 0 {
 		return nil
 	}

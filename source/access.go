@@ -32,9 +32,3 @@ type Access struct {
 	// For HTTP, in place of a token. The installation can be left out.
 	GitHubAppID, GitHubAppKeyFile, GitHubAppInstallation string
 }
-
-// open returns a branch of the repository at address, with its copy kept in dir.
-func (a Access) open(address remote.Address, name, dir string) (*remote.Branch, error) {
-	forgetOthers(dir)
-	return remote.Open(address, name, dir, remote.Options{Access: remote.Access(a), Patience: patience, MaxDownload: maxDownload, TokenLag: tokenLag})
-}

@@ -66,7 +66,7 @@ func TestATokenIsReadAgainWhenItRotatesAndShownNowhere(t *testing.T) {
 	mustPush(t, r, "a", "2")
 
 	h.hook("pre-receive", "echo not with hunter/2; exit 1")
-	_, err = r.Push(t.Context(), recordOnce("a", "3"))
+	_, err = r.push(t.Context(), recordOnce("a", "3"))
 	wantWords(t, err, "not with ***")
 	h.bare.git("branch", "-m", "main", "hunter/2")
 	_, err = r.Fetch(t.Context())

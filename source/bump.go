@@ -2,7 +2,6 @@ package source
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,30 +10,6 @@ import (
 	"github.com/upkeep-sh/upkeep/source/internal/edit"
 	"github.com/upkeep-sh/upkeep/source/internal/fleet"
 )
-
-// A WorkingTree is a folder whose files can be edited. Its Snapshot does not show the edits.
-type WorkingTree struct {
-	*Snapshot
-	top string
-}
-
-// OpenWorkingTree refuses the locations that have commits only.
-func OpenWorkingTree(o Options) (*WorkingTree, error) {
-	at, err := locate(o)
-	switch {
-	case err != nil:
-		return nil, err
-	case at.workingTree == "":
-		return nil, errors.New("a URL or a bare repository has no files to edit; clone it, and give --repo the clone's folder")
-	case o.Branch != "":
-		return nil, fmt.Errorf("only the files that are checked out can be edited; switch to %s with git, and leave out --branch", o.Branch)
-	}
-	snapshot, err := readWorkingTree(at, true)
-	if err != nil {
-		return nil, err
-	}
-	return &WorkingTree{snapshot, at.workingTree}, nil
-}
 
 // Bump edits versions in the files of some of [Snapshot.Clusters], and no other
 // byte. It changes every file or none. Unless the user named the clusters, it
@@ -61,10 +36,10 @@ func (w *WorkingTree) replacements(drafts map[string]fleet.Draft) ([]edit.Replac
 	targets, sharing := map[string]string{}, map[string][]string{}
 	for _, name := range f.Names() {
 		// A link that leads nowhere is a fault, so its cluster has no draft.
-		target, _ := filepath.EvalSymlinks(filepath.Join(w.top, f.File(name)))
+		target, _ := filepath.EvalSymlinks(filepath.Join(w.Top, f.File(name)))
 		targets[name], sharing[target] = target, append(sharing[target], name)
 	}
-	root, err := filepath.EvalSymlinks(filepath.Join(w.top, w.root))
+	root, err := filepath.EvalSymlinks(filepath.Join(w.Top, w.root))
 	if err != nil {
 		return nil, err
 	}

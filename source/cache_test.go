@@ -155,7 +155,7 @@ func TestReadsGoOnThroughPushesRepacksAndDeletions(t *testing.T) {
 		var writer, readers sync.WaitGroup
 		writer.Go(func() {
 			for round := range rounds {
-				if _, err := r.Push(t.Context(), recordOnce("a", fmt.Sprint(round))); err != nil {
+				if _, err := r.push(t.Context(), recordOnce("a", fmt.Sprint(round))); err != nil {
 					t.Error(err)
 				}
 			}

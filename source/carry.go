@@ -60,7 +60,7 @@ func eventNumber(status []byte) int {
 }
 
 // carryOver returns the commit that brings the fleet's status files home, if any are elsewhere.
-func (s *Snapshot) carryOver() ([]Commit, error) {
+func (s *Snapshot) carryOver() ([]statusCommit, error) {
 	if s.home.name == "" && s.home.former == nil {
 		return nil, nil
 	}
@@ -78,5 +78,5 @@ func (s *Snapshot) carryOver() ([]Commit, error) {
 	if len(carried) == 0 {
 		return nil, nil
 	}
-	return []Commit{{Message: trail.CarryMessage(s.home.formerName), Files: carried}}, nil
+	return []statusCommit{{Message: trail.CarryMessage(s.home.formerName), Files: carried}}, nil
 }

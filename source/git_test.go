@@ -162,18 +162,18 @@ func mustFetch(t testing.TB, r *Repository) *Snapshot {
 
 func mustPush(t testing.TB, r *Repository, name, content string) *Snapshot {
 	t.Helper()
-	s, err := r.Push(t.Context(), recordOnce(name, content))
+	s, err := r.push(t.Context(), recordOnce(name, content))
 	mustDo(t, err)
 	return s
 }
 
 // recordOnce builds as the loop does: it leaves out what the tip already has.
-func recordOnce(name, content string) func(*Snapshot) ([]Commit, error) {
-	return func(tip *Snapshot) ([]Commit, error) {
+func recordOnce(name, content string) func(*Snapshot) ([]statusCommit, error) {
+	return func(tip *Snapshot) ([]statusCommit, error) {
 		if have, err := fs.ReadFile(tip.Files(), statusFolder(tip.Root())+"/"+name); err == nil && string(have) == content {
 			return nil, nil
 		}
-		return []Commit{{Message: fmt.Sprintf("%s: %.20s", name, content), Files: map[string][]byte{name: []byte(content)}}}, nil
+		return []statusCommit{{Message: fmt.Sprintf("%s: %.20s", name, content), Files: map[string][]byte{name: []byte(content)}}}, nil
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/upkeep-sh/upkeep/source/internal/branch"
 	"github.com/upkeep-sh/upkeep/source/internal/objects"
 )
 
@@ -132,7 +131,7 @@ func fetchBranch(ctx context.Context, at location, o Options, name string) (*Sna
 		return nil, err
 	}
 	defer l.branch.Close()
-	return l.tip(at.root, func(b branch.Branch) (objects.ID, error) { return b.Fetch(ctx) })
+	return l.tip(at.root, fetching(ctx))
 }
 
 // statusBranch returns the name in upkeep.yaml. A faulty file changes nothing,

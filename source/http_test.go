@@ -52,7 +52,7 @@ func TestCredentialsInTheURL(t *testing.T) {
 	r := mustOpen(t, as("bot:hunter2%40%2F"))
 	mustPush(t, r, "a", "1")
 	h.hook("pre-receive", "echo not for hunter2@/; exit 1")
-	_, err := r.Push(t.Context(), recordOnce("a", "2"))
+	_, err := r.push(t.Context(), recordOnce("a", "2"))
 	wantQuiet(err, "not for ***")
 	h.server.SetDown(true)
 	wantQuiet(fetchError(t, as("bot:hunter2%40%2F")), "cannot reach")

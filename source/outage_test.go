@@ -18,12 +18,12 @@ func TestAHostThatTellsOfItsOutageIsAway(t *testing.T) {
 	mustFetch(t, r)
 
 	h.hook("pre-receive", "echo Gitea: Internal Server Connection Error; exit 1")
-	_, err := r.Push(t.Context(), recordOnce("a", "1"))
+	_, err := r.push(t.Context(), recordOnce("a", "1"))
 	wantAway(t, err, "Internal Server Connection Error")
 
 	h.sshd.Run(`printf 'remote: ====\nremote: ERROR: Internal API unreachable\n' >&2; exit 1`)
 	wantAway(t, fetchError(t, h.options), "Internal API unreachable")
-	_, err = r.Push(t.Context(), recordOnce("a", "1"))
+	_, err = r.push(t.Context(), recordOnce("a", "1"))
 	wantAway(t, err, "Internal API unreachable")
 }
 

@@ -23,8 +23,8 @@ func TestPushCommitsToTheStatusFolder(t *testing.T) {
 		h.options.Path = "./fleet/"
 		r := mustOpen(t, h.options)
 		old := mustFetch(t, r)
-		s, err := r.Push(t.Context(), func(*Snapshot) ([]Commit, error) {
-			return []Commit{
+		s, err := r.push(t.Context(), func(*Snapshot) ([]statusCommit, error) {
+			return []statusCommit{
 				{"first\n\nUpkeep-Event: 1", map[string][]byte{"a.yaml": []byte("1"), "a/b.yaml": nil}},
 				{"second", map[string][]byte{"a.yaml": []byte("2")}},
 			}, nil
@@ -45,7 +45,7 @@ func TestPushWritesNothingOutsideTheStatusFolder(t *testing.T) {
 	before := h.merge("Add obstacles", "status/link.yaml", "-> ../clusters/prod.yaml", "status/out", "-> ../clusters", "status/dir/x", "x")
 	r := mustOpen(t, h.options)
 	for _, name := range []string{"", ".", "../clusters/prod.yaml", "/etc/x", "a/../../x", "a//b", `..\x`, ".git/config", "a/.GIT", "git~1", "a\x00b", "link.yaml", "out/prod.yaml", "dir"} {
-		if _, err := r.Push(t.Context(), recordOnce(name, "new")); err == nil || errors.Is(err, ErrRefused) {
+		if _, err := r.push(t.Context(), recordOnce(name, "new")); err == nil || errors.Is(err, ErrRefused) {
 			t.Errorf("pushing %q: %v", name, err)
 		}
 	}
@@ -57,7 +57,7 @@ func TestPushWithNothingToSaySendsNothing(t *testing.T) {
 	r := mustOpen(t, h.options)
 	tip, before := mustPush(t, r, "a.yaml", "1"), h.server.Requests()
 	wantSame(t, "tip", mustPush(t, r, "a.yaml", "1"), tip)
-	_, err := r.Push(t.Context(), func(*Snapshot) ([]Commit, error) { return nil, io.ErrNoProgress })
+	_, err := r.push(t.Context(), func(*Snapshot) ([]statusCommit, error) { return nil, io.ErrNoProgress })
 	wantSame(t, "build's error", err, io.ErrNoProgress)
 	wantSame(t, "requests", h.server.Requests(), before)
 }
@@ -94,7 +94,7 @@ func TestTwentyWritersAndAPersonAllLand(t *testing.T) {
 			r := mustOpen(t, o)
 			all.Go(func() {
 				for round := range rounds {
-					if _, err := r.Push(t.Context(), recordOnce(fmt.Sprint(i, ".yaml"), fmt.Sprint(round))); err != nil {
+					if _, err := r.push(t.Context(), recordOnce(fmt.Sprint(i, ".yaml"), fmt.Sprint(round))); err != nil {
 						t.Error(err)
 					}
 				}
@@ -141,7 +141,7 @@ func TestPushNeverBringsBackADeletedBranch(t *testing.T) {
 		r := mustOpen(t, h.options)
 		mustFetch(t, r)
 		h.bare.git("branch", "-m", "main", "trunk")
-		_, err := r.Push(t.Context(), recordOnce("a.yaml", "1"))
+		_, err := r.push(t.Context(), recordOnce("a.yaml", "1"))
 		wantWords(t, err, `has no branch "main"`, "trunk")
 		wantSame(t, "branches", h.bare.git("branch"), "* trunk")
 	})
@@ -189,7 +189,7 @@ func TestASuccessorSeesAPushThatItsCacheMissed(t *testing.T) {
 		}
 		git.ServeHTTP(w, r)
 	})
-	if _, err := mustOpen(t, h.options).Push(ctx, recordOnce("a.yaml", "1")); !errors.Is(err, context.Canceled) {
+	if _, err := mustOpen(t, h.options).push(ctx, recordOnce("a.yaml", "1")); !errors.Is(err, context.Canceled) {
 		t.Fatalf("Push = %v, want it cancelled", err)
 	}
 	h.server.Intercept(nil)
@@ -225,7 +225,7 @@ func TestARefusalDiffersFromAnAbsence(t *testing.T) {
 			r := mustOpen(t, h.options)
 			before := mustFetch(t, r)
 			tt.prepare(h)
-			_, err := r.Push(t.Context(), recordOnce("a.yaml", "1"))
+			_, err := r.push(t.Context(), recordOnce("a.yaml", "1"))
 			wantSame(t, "refused", errors.Is(err, ErrRefused), tt.refused)
 			wantWords(t, err, tt.words)
 			wantSame(t, "tip", h.bare.head(), before.Commit())
@@ -240,7 +240,7 @@ func TestAReadOnlyRepositoryRefuses(t *testing.T) {
 	h := newLocalHost(t)
 	mustDo(t, os.Chmod(h.bare.dir, 0o555))
 	defer os.Chmod(h.bare.dir, 0o755) //nolint:errcheck // the cleanup reports it
-	_, err := mustOpen(t, h.options).Push(t.Context(), recordOnce("a.yaml", "1"))
+	_, err := mustOpen(t, h.options).push(t.Context(), recordOnce("a.yaml", "1"))
 	wantSame(t, "refused", errors.Is(err, ErrRefused), true)
 }
 

@@ -2,20 +2,17 @@ package source
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"golang.org/x/sync/semaphore"
 
-	"github.com/upkeep-sh/upkeep/source/internal/branch"
 	"github.com/upkeep-sh/upkeep/source/internal/local"
-	"github.com/upkeep-sh/upkeep/source/internal/memo"
 	"github.com/upkeep-sh/upkeep/source/internal/objects"
 )
 
@@ -31,30 +28,8 @@ type Repository struct {
 	others   map[string]*line // the status branches in use
 
 	tip     atomic.Pointer[Snapshot] // the newest known; nil before the first fetch
-	talking turn                     // held around a fetch or a send, so that tip never goes stale again
-	pushing turn                     // keeps this process from racing itself
-}
-
-// A line is a branch, and what is remembered of its history.
-type line struct {
-	branch    branch.Branch
-	memo      *memo.Memo
-	verifying bool
-}
-
-func (l *line) snapshot(id objects.ID, root string) (*Snapshot, error) {
-	return history{l.branch.Objects(), l.memo, l.verifying}.snapshot(id, root)
-}
-
-// tip returns nil for a branch that does not exist.
-func (l *line) tip(root string, tipOf tipFunc) (*Snapshot, error) {
-	id, err := tipOf(l.branch)
-	if errors.Is(err, branch.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return l.snapshot(id, root)
+	talking *semaphore.Weighted      // held around a fetch or a send, so that tip never goes stale again
+	pushing *semaphore.Weighted      // keeps this process from racing itself
 }
 
 // Open returns the repository whose commits the loop acts on. A checkout
@@ -94,35 +69,13 @@ func open(at location, o Options) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Repository{root: at.root, trust: o.Trust, others: map[string]*line{}, talking: newTurn(), pushing: newTurn()}
+	r := &Repository{root: at.root, trust: o.Trust, others: map[string]*line{}, talking: semaphore.NewWeighted(1), pushing: semaphore.NewWeighted(1)}
 	r.openLine = func(name string) (*line, error) { return openLine(at, o, name) }
 	if r.own, err = r.openLine(o.Branch); err != nil {
 		return nil, err
 	}
 	r.own.verifying = o.Trust.TrustedKeys != ""
 	return r, nil
-}
-
-func openLine(at location, o Options, name string) (_ *line, err error) {
-	// state names a file or folder of the cache.
-	state := func(repository fmt.Stringer, suffix string) string {
-		if o.StateDir == "" {
-			return ""
-		}
-		key := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s", repository, name))
-		return filepath.Join(o.StateDir, "git", fmt.Sprintf("%x%s", key[:12], suffix))
-	}
-	l := &line{}
-	if at.address != nil {
-		l.branch, err = o.Access.open(*at.address, name, state(at.address, ""))
-	} else {
-		l.branch, err = at.repository.Branch(name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	l.memo = memo.New(state(l.branch, ".history"))
-	return l, nil
 }
 
 // line returns a status branch, or for "" the fleet's own.
@@ -165,15 +118,12 @@ func (r *Repository) Close() error {
 // Fetch returns the branch's tip now, even if that is a step back. It reads the
 // trusted keys afresh.
 func (r *Repository) Fetch(ctx context.Context) (*Snapshot, error) {
-	if err := r.talking.take(ctx); err != nil {
-		return nil, err
+	if r.talking.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
 	}
-	defer r.talking.release()
-	return r.look(func(b branch.Branch) (objects.ID, error) { return b.Fetch(ctx) })
+	defer r.talking.Release(1)
+	return r.look(fetching(ctx))
 }
-
-// A tipFunc learns where a branch is.
-type tipFunc func(branch.Branch) (objects.ID, error)
 
 // look finds the newest tip. The fleet's branch is read after the status branch,
 // so that no status tells of a commit which the snapshot lacks.
@@ -249,21 +199,3 @@ func (r *Repository) At(commit string) (*Snapshot, error) {
 	}
 	return s, err
 }
-
-// A turn is a mutex that a cancelled caller stops waiting for.
-type turn chan struct{}
-
-func newTurn() turn { return make(turn, 1) }
-
-func (t turn) take(ctx context.Context) error {
-	if ctx.Err() == nil {
-		select {
-		case t <- struct{}{}:
-			return nil
-		case <-ctx.Done():
-		}
-	}
-	return context.Cause(ctx)
-}
-
-func (t turn) release() { <-t }

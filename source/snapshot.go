@@ -26,7 +26,7 @@ type Snapshot struct {
 
 	// history has no objects outside a repository.
 	history history
-	// head gives a working tree's HEAD, or nil.
+	// head gives a checkout's HEAD, if it has one. Use committed.
 	head func() *Snapshot
 
 	// home is where status is kept. An earlier commit has only its own status folder.
@@ -74,12 +74,13 @@ func (s *Snapshot) id() objects.ID {
 
 // committed returns the snapshot itself or, for a working tree, its HEAD. That may be nil.
 func (s *Snapshot) committed() *Snapshot {
-	if s.commit == nil && s.head != nil {
+	switch {
+	case s.commit != nil:
+		return s
+	case s.head != nil:
 		return s.head()
-	} else if s.commit == nil {
-		return nil
 	}
-	return s
+	return nil
 }
 
 // checkRoot makes sure that a mistyped --path does not read as an empty fleet.

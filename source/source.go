@@ -3,7 +3,7 @@
 //
 // A [Snapshot] is the repository's files at one moment. Commands that need
 // only files get one from [Read]. The loop calls [Open], then
-// [Repository.Fetch] and [Repository.Push]. Package format parses the files.
+// [Repository.Fetch] and [Repository.Record]. Package format parses the files.
 // home.go finds the branch that status is on, and verify.go judges signatures.
 //
 // Under internal, local and remote are the two places where a branch can be,
@@ -13,12 +13,9 @@ package source
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path"
-	"sync"
 
 	"github.com/upkeep-sh/upkeep/source/internal/files"
-	"github.com/upkeep-sh/upkeep/source/internal/memo"
 )
 
 // Options say where the fleet is.
@@ -42,14 +39,34 @@ func (s *Snapshot) Reread(ctx context.Context, o Options) (*Snapshot, error) {
 	return read(ctx, o, s.home.fetched)
 }
 
+// Cached returns what was last fetched from a server into the state directory,
+// however long ago, or nil. It is for when [Read] has failed.
+func Cached(o Options) *Snapshot {
+	at, err := locate(o)
+	if err != nil {
+		return nil
+	}
+	r, err := open(at, o)
+	if err != nil {
+		return nil
+	}
+	defer r.Close()
+	s, _ := r.look(lastFetched)
+	return s
+}
+
 func read(ctx context.Context, o Options, fetched map[string]*Snapshot) (*Snapshot, error) {
 	at, err := locate(o)
 	if err != nil {
 		return nil, err
 	}
 	if at.workingTree != "" && o.Branch == "" {
-		s, err := readWorkingTree(at, false)
+		s, folder, err := readWorkingTree(at)
 		if err != nil {
+			return nil, err
+		}
+		s.files = files.AsCommitted(folder, func() *files.Tree { return cmp.Or(s.committed(), &Snapshot{}).tree })
+		if err := s.checkRoot(at.workingTree); err != nil {
 			return nil, err
 		}
 		if err := s.settleInCheckout(ctx, at, o, fetched); err != nil {
@@ -63,31 +80,6 @@ func read(ctx context.Context, o Options, fetched map[string]*Snapshot) (*Snapsh
 	}
 	defer r.Close()
 	return r.Fetch(ctx)
-}
-
-// readWorkingTree gives the very bytes on disk only if they are to be edited.
-func readWorkingTree(at location, editing bool) (*Snapshot, error) {
-	folder, err := files.OpenFolder(at.workingTree)
-	if err != nil {
-		return nil, fmt.Errorf("read the repository: %w", err)
-	}
-	s := &Snapshot{files: folder, root: at.root, head: func() *Snapshot { return nil }}
-	if at.problem == nil {
-		s.history = history{objects: at.repository.Objects(), memo: memo.New("")}
-		s.head = sync.OnceValue(func() (head *Snapshot) {
-			if id, err := at.repository.Resolve("HEAD"); err == nil { // A new repository has none.
-				head, _ = s.history.snapshot(id, s.root)
-			}
-			return head
-		})
-	}
-	if !editing {
-		s.files = files.AsCommitted(folder, func() *files.Tree { return cmp.Or(s.head(), &Snapshot{}).tree })
-	}
-	if err := s.checkRoot(at.workingTree); err != nil {
-		return nil, err
-	}
-	return s, nil
 }
 
 // statusFolder returns the folder that upkeep writes to, given the fleet's.

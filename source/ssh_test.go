@@ -95,7 +95,7 @@ func TestSSHRefusalsGiveTheServersWords(t *testing.T) {
 	r := mustOpen(t, h.options)
 	mustFetch(t, r)
 	h.sshd.Run(`echo "ERROR: this key is read only" >&2; exit 1`)
-	_, err = r.Push(t.Context(), recordOnce("a", "1"))
+	_, err = r.push(t.Context(), recordOnce("a", "1"))
 	wantSame(t, "refused", errors.Is(err, ErrRefused), true)
 	wantWords(t, err, "this key is read only")
 
@@ -104,7 +104,7 @@ func TestSSHRefusalsGiveTheServersWords(t *testing.T) {
 
 	h.sshd.Run(`exec git-shell -c "$SSH_ORIGINAL_COMMAND"`)
 	h.hook("pre-receive", "echo main is protected; exit 1")
-	_, err = r.Push(t.Context(), recordOnce("a", "1"))
+	_, err = r.push(t.Context(), recordOnce("a", "1"))
 	wantWords(t, err, "push refused", "pre-receive hook declined: main is protected")
 
 	h.bare.git("update-ref", "-d", "refs/heads/main")

@@ -141,15 +141,18 @@ func (s *Snapshot) LastEvent(cluster string) (int, error) {
 
 // Record pushes one commit for each record that changes its status file, and
 // status/README.md with the last. Before them goes one for any files that have to
-// be carried over from another branch. Like [Repository.Push], it may call build on
-// several tips. It returns the tip afterwards. A file in a newer format stays as it is.
+// be carried over from another branch. It never forces, and returns the tip afterwards.
+//
+// After a lost race or a lost reply, it fetches and calls build again. That tip may
+// have the records of the last call, which build must then leave out. For the same
+// reason, an error does not prove that nothing landed. A file in a newer format stays as it is.
 func (r *Repository) Record(ctx context.Context, build func(tip *Snapshot) ([]format.Record, error)) (*Snapshot, error) {
-	return r.Push(ctx, func(tip *Snapshot) ([]Commit, error) {
+	return r.push(ctx, func(tip *Snapshot) ([]statusCommit, error) {
 		records, err := build(tip)
 		if err != nil {
 			return nil, err
 		}
-		var commits []Commit
+		var commits []statusCommit
 		latest := map[string]format.Status{}
 		for _, record := range records {
 			name := record.Status.Cluster
@@ -164,7 +167,7 @@ func (r *Repository) Record(ctx context.Context, build func(tip *Snapshot) ([]fo
 				}
 			}
 			latest[name] = record.Status
-			commits = append(commits, Commit{trail.Message(name, record.Headline, record.Event), map[string][]byte{name + ".yaml": data}})
+			commits = append(commits, statusCommit{trail.Message(name, record.Headline, record.Event), map[string][]byte{name + ".yaml": data}})
 		}
 		// At rest, the fleet's files are not all read again.
 		if len(commits) > 0 || tip.keeper() == nil || tip.home.former != nil {

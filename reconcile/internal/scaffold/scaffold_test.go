@@ -92,7 +92,7 @@ func TestDescribe(t *testing.T) {
 				parsed, _ := labels.ConvertSelectorToLabelsMap(set)
 				seen.Nodes = append(seen.Nodes, state.Node{Kubelet: version(kubelet), Labels: parsed})
 			}
-			site, err := source.OpenSite(source.Options{Location: t.TempDir()})
+			site, err := source.PrepareWorkingTree(t.Context(), source.Options{Location: t.TempDir()})
 			if err != nil {
 				t.Fatal(err)
 			}

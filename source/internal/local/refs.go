@@ -62,7 +62,8 @@ func (r *Repository) Known(name string) (objects.ID, error) {
 }
 
 // ref reads the loose ref before the packed ones, since git gc writes the
-// packed ref before it deletes the loose one.
+// packed ref before it deletes the loose one. go-git would answer with an old
+// packed ref if the loose one could not be read.
 func (r *Repository) ref(prefix, name string) (objects.ID, error) {
 	text, err := os.ReadFile(filepath.Join(r.common, prefix, name))
 	hex := strings.TrimSpace(string(text))

@@ -25,16 +25,6 @@ func (e encoded) Reader() (io.ReadCloser, error) {
 	return io.NopCloser(bytes.NewReader(e.object.Data)), nil
 }
 
-// capture collects what go-git encodes.
-type capture struct {
-	encoded
-	data bytes.Buffer
-}
-
-func (c *capture) Writer() (io.WriteCloser, error) { return c, nil }
-func (c *capture) Write(p []byte) (int, error)     { return c.data.Write(p) }
-func (c *capture) Close() error                    { return nil }
-
 // EncodePack returns a pack of exactly these objects.
 func EncodePack(list []Object) ([]byte, error) {
 	store := memory.NewStorage()

@@ -10,6 +10,7 @@ import (
 	"crypto/sha1"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
@@ -53,9 +54,22 @@ func (o Object) header() []byte { return fmt.Appendf(nil, "%s %d\x00", o.Type, l
 
 // Encode returns the object for one of go-git's commits or trees.
 func Encode(v object.Object) (Object, error) {
-	var w capture
-	err := v.Encode(&w)
-	return Object{v.Type(), w.data.Bytes()}, err
+	data, err := Bytes(v.Encode)
+	return Object{v.Type(), data}, err
+}
+
+// Bytes returns what one of go-git's encoders writes.
+func Bytes(encode func(plumbing.EncodedObject) error) ([]byte, error) {
+	var o plumbing.MemoryObject
+	if err := encode(&o); err != nil {
+		return nil, err
+	}
+	r, err := o.Reader()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
 }
 
 // Commit reads and decodes a commit.

@@ -63,6 +63,13 @@ func (b *Branch) String() string { return b.server.address.String() }
 // Close implements [branch.Branch].
 func (b *Branch) Close() { b.server.carrier.closeIdle() }
 
+// Known returns the tip that was last fetched, by any process that shares the
+// cache, if there is one. It sends no request.
+func (b *Branch) Known() (objects.ID, bool) {
+	v := b.current.Load()
+	return v.tip, v.has(v.tip)
+}
+
 // Fetch implements [branch.Branch]. If the tip is known, it takes one request.
 func (b *Branch) Fetch(ctx context.Context) (objects.ID, error) {
 	const maxOffers = 3

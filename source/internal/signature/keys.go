@@ -14,10 +14,11 @@ import (
 	"time"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/upkeep-sh/upkeep/source/internal/objects"
 )
 
 const (
@@ -114,7 +115,7 @@ func (k *Keys) Verify(c *object.Commit, now time.Time) error {
 	if c.PGPSignature == "" {
 		return errors.New("is not signed")
 	}
-	signed, err := payload(c)
+	signed, err := objects.Bytes(c.EncodeWithoutSignature)
 	switch {
 	case err != nil:
 		return errMalformed
@@ -130,17 +131,3 @@ var (
 	errMalformed = errors.New("has a signature that cannot be read")
 	errMismatch  = errors.New("does not match its signature")
 )
-
-// payload returns what a commit's signature covers.
-func payload(c *object.Commit) ([]byte, error) {
-	var o plumbing.MemoryObject
-	if err := c.EncodeWithoutSignature(&o); err != nil {
-		return nil, err
-	}
-	r, err := o.Reader()
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	return io.ReadAll(r)
-}

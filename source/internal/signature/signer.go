@@ -8,6 +8,8 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/upkeep-sh/upkeep/source/internal/objects"
 )
 
 // A Signer signs commits with one private key.
@@ -41,7 +43,7 @@ func ReadSigner(file string) (*Signer, error) {
 
 // Sign adds a signature to a commit that is otherwise complete.
 func (s *Signer) Sign(c *object.Commit) error {
-	signed, err := payload(c)
+	signed, err := objects.Bytes(c.EncodeWithoutSignature)
 	if err == nil {
 		c.PGPSignature, err = s.sign(signed)
 	}
