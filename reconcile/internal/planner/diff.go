@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"maps"
 	"slices"
 	"sync"
 
@@ -51,9 +50,12 @@ func (d *decision) compare(c *component, deletes bool, leaves func(state.Entry) 
 	// Most components have no step, and so no use for this.
 	x.live = sync.OnceValue(func() map[state.Ref]state.Object {
 		live := map[state.Ref]state.Object{}
-		for _, ref := range slices.AppendSeq(slices.Clone(x.delete), maps.Keys(c.set.first)) {
-			if object, exists := objects[ref]; exists {
-				live[ref] = object
+		for _, ref := range x.delete {
+			live[ref] = objects[ref]
+		}
+		for i := 0; i < len(c.Manifests) && len(objects) > 0; i++ {
+			if object, exists := objects[c.Manifests[i].Ref]; exists {
+				live[c.Manifests[i].Ref] = object
 			}
 		}
 		return live

@@ -113,4 +113,9 @@ func (d *decision) gate(v *verdict) {
 	}
 }
 
-func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K {
+	if len(m) == 0 {
+		return nil // Most are, and an iterator allocates.
+	}
+	return slices.Sorted(maps.Keys(m))
+}
