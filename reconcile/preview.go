@@ -99,7 +99,7 @@ func (p preview) forecast(ctx context.Context, name string) (Forecast, error) {
 	if then, existed := p.surveyor.Base.Cluster(name); existed {
 		var before Forecast
 		before, err = p.decide(ctx, p.surveyor.Base, then)
-		f.Plan.Blockers, f.Inherited = planner.Brought(f.Plan.Blockers, before.Plan.Blockers)
+		f.Plan.Blockers, f.Inherited = planner.SplitBlockers(f.Plan.Blockers, before.Plan.Blockers)
 	}
 	if len(cluster.Faults) > 0 && len(f.Plan.Blockers) == 0 {
 		f.Plan.Notes = append(f.Plan.Notes, "its files are invalid, so nothing that this change does to it could be checked")
@@ -165,7 +165,7 @@ func (p preview) decide(ctx context.Context, snapshot *source.Snapshot, cluster 
 
 	at := planner.Moment{Now: p.At, Allowed: p.AllowedCommands, Preview: true}
 	decided := p.surveyor.Decide(ctx, s, s.Seen, p.roster, at)
-	f := Forecast{Plan: decided.Outline(), Impact: planner.Foresee(s.Wanted, s.Seen, at)}
+	f := Forecast{Plan: decided.Outline(), Impact: planner.Impact(s.Wanted, s.Seen, at)}
 	if !p.Live {
 		if missing != nil || recorded.Kubernetes.Observed.IsZero() && len(recorded.Components) == 0 {
 			f.Plan.Warnings = append(f.Plan.Warnings, noStatus(cluster.Name, missing))

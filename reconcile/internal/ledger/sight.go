@@ -7,6 +7,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -28,7 +29,7 @@ func (d *Draft) Sight(cluster format.Cluster, p planner.Plan, seen state.Cluster
 	provider := hopping && !hop.Failed && !hop.Pool.Driver.ByNode()
 	next, willHop := p.Kubernetes.Rollouts[format.ControlPlane]
 
-	positions := planner.Positions(cluster, seen, d.now)
+	positions := route.Find(cluster, seen, d.now).Positions()
 	if len(positions) == 0 {
 		return
 	}
@@ -88,7 +89,7 @@ func (d *Draft) Sight(cluster format.Cluster, p planner.Plan, seen state.Cluster
 
 // baseline is what a position is compared with. Until the journal has had a
 // reason to be written, that is the status file.
-func (d *Draft) baseline(s state.Sighted, at planner.Position, recorded format.Status) state.Sighted {
+func (d *Draft) baseline(s state.Sighted, at route.Position, recorded format.Status) state.Sighted {
 	nodes := at.Pool.Nodes
 	if s.Nodes.Any != nil && (!slices.Equal(s.Nodes.Any, nodes.Any) || !slices.Equal(s.Nodes.Except, nodes.Except)) {
 		d.Changed = true // Other nodes are meant now, so this is a first sight.
@@ -130,7 +131,7 @@ func older(v, w format.Version) bool {
 
 // sighting is the event for a move from was to now, whose Old has only the
 // nodes that have left. An upgrade has two: for its first node and for its last.
-func sighting(was, now state.Sighted, at planner.Position) (e format.Event, moved bool) {
+func sighting(was, now state.Sighted, at route.Position) (e format.Event, moved bool) {
 	if was.Oldest.IsZero() || was.Oldest == now.Oldest && was.Newest == now.Newest {
 		return e, false
 	}

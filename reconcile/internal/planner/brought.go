@@ -7,10 +7,10 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// Brought splits a change's blockers into those that it brings and those that
+// SplitBlockers splits a change's blockers into those that it brings and those that
 // its base has too. A fault that has only moved is not new, nor is what is left
 // of one that the change mends in part.
-func Brought(blockers, base []format.Finding) (brought, inherited []format.Finding) {
+func SplitBlockers(blockers, base []format.Finding) (brought, inherited []format.Finding) {
 	type fault struct {
 		subject format.Subject
 		reason  format.Reason

@@ -8,10 +8,10 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// Foresee compares what runs with what will at the end of the way.
-func Foresee(w *Wanted, seen state.Cluster, at Moment) plan.Impact {
+// Impact compares what runs with what will at the end of the way.
+func Impact(w *Wanted, seen state.Cluster, at Moment) plan.Impact {
 	d := newDecision(w, seen, at)
-	impact := plan.Impact{Drains: d.journey.drains(), Unknown: d.journey.unseen()}
+	impact := plan.Impact{Drains: d.route.Drains(), Unknown: d.route.Unseen()}
 	names := make([]string, 0, len(w.components))
 	for _, c := range w.components {
 		names = append(names, c.Name)
@@ -49,18 +49,6 @@ func Foresee(w *Wanted, seen state.Cluster, at Moment) plan.Impact {
 	return impact
 }
 
-// Of manifestSets, the first that has an object counts.
-type manifestSets []*manifestSet
-
-func (sets manifestSets) find(ref state.Ref) (state.Manifest, bool) {
-	for _, set := range sets {
-		if m, ok := set.find(ref); ok {
-			return m, true
-		}
-	}
-	return state.Manifest{}, false
-}
-
 // stays reports whether a component will render what it has put there.
 func (d *decision) stays(name string, present manifestSets) bool {
 	c := d.byName[name]
@@ -90,7 +78,7 @@ func (d *decision) present(name string) (sets manifestSets, known bool) {
 	proven, _ := inventory.Proven()
 	applied := inventory.Applied
 	underway := c != nil && applied.Version == c.Version && (applied.Source == c.target.Source || applied.Source == "")
-	if began := d.began[name]; began != nil && !underway {
+	if began := d.unfinished[name]; began != nil && !underway {
 		sets = append(sets, began.set)
 	} else if applied != (state.Target{}) && applied != proven && !underway && (c == nil || c.Observe == nil) {
 		known = false

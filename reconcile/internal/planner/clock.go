@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -29,9 +30,9 @@ type timing struct {
 	delays   []delay
 }
 
-// time sets the first of a step's delays as its wait, and works out when they
+// schedule sets the first of a step's delays as its wait, and works out when they
 // are all over. The acceptances that let it through go into the audit trail.
-func (d *decision) time(step *Step, versions []format.Version, delays ...delay) {
+func (d *decision) schedule(step *Step, versions []format.Version, delays ...delay) {
 	t := timing{decision: d, step: step, versions: versions}
 	if freeze, frozen := d.cluster.Frozen(d.Now); frozen {
 		why := "waits for the end of a freeze"
@@ -97,9 +98,9 @@ func (t timing) start() (at time.Time) {
 	return time.Time{}
 }
 
-// retime keeps a step from promising a start before that of one which it comes
+// reschedule keeps a step from promising a start before that of one which it comes
 // after, or any start at all while it is blocked.
-func (d *decision) retime() {
+func (d *decision) reschedule() {
 	var at func(step *Step) (_ time.Time, known bool)
 	done := map[*Step]bool{}
 	at = func(step *Step) (latest time.Time, known bool) {
@@ -134,9 +135,9 @@ func (d *decision) retime() {
 	}
 }
 
-// timeComponent gates the start of a component's change. Putting drift back,
+// scheduleComponent gates the start of a component's change. Putting drift back,
 // undoing a failed step and recording what has happened are no such starts.
-func (d *decision) timeComponent(v *verdict) {
+func (d *decision) scheduleComponent(v *verdict) {
 	step, c := v.step, v.c
 	proven, _ := step.Inventory.Proven()
 	idle := d.seen.Live && step.Action == state.Apply && len(step.Put)+len(step.Delete) == 0 &&
@@ -146,16 +147,16 @@ func (d *decision) timeComponent(v *verdict) {
 	}
 	versions := []format.Version{concerned(step), v.desired}
 	ticket := Ticket{Subject: step.Subject, version: v.desired, removal: c == nil}
-	if c != nil && d.journey.tracks(v.name()) {
-		if versions, ticket.version = append(versions, d.journey.target), (format.Version{}); step.From != step.To.Version && !step.From.IsZero() {
-			d.time(step, versions) // It follows a hop, which has had its turn.
+	if c != nil && d.route.Tracks(v.name()) {
+		if versions, ticket.version = append(versions, d.route.Target), (format.Version{}); step.From != step.To.Version && !step.From.IsZero() {
+			d.schedule(step, versions) // It follows a hop, which has had its turn.
 			return
 		}
 	}
 	if d.reverts(step) {
-		d.time(step, versions)
+		d.schedule(step, versions)
 	} else {
-		d.time(step, versions, d.queue(step, ticket)...)
+		d.schedule(step, versions, d.queue(step, ticket)...)
 	}
 }
 
@@ -180,18 +181,18 @@ func (d *decision) reverts(step *Step) bool {
 	return len(ran) > 1 && ran[len(ran)-2] == step.To && slices.Index(ran, step.To) < slices.Index(ran, proven) && !step.From.Less(step.To.Version)
 }
 
-// timeLeg gates the start of a leg or, once it is in hand, of its next node or driver.
-func (d *decision) timeLeg(v *verdict, l leg) {
-	j := d.journey
+// scheduleLeg gates the start of a leg or, once it is in hand, of its next node or driver.
+func (d *decision) scheduleLeg(v *verdict, l route.Leg) {
+	j := d.route
 	var delays []delay
-	if !l.back && !j.back {
-		goal := cmp.Or(j.goals[l.pool.Name], j.target, l.To)
-		delays = d.queue(v.step, Ticket{Subject: l.subject, version: goal, begun: v.inHand})
+	if !l.Back && !j.Back {
+		goal := cmp.Or(j.Goals[l.Pool.Name], j.Target, l.To)
+		delays = d.queue(v.step, Ticket{Subject: l.Subject, version: goal, begun: v.inHand})
 	}
 	if soaked := d.soakedAt(); !v.inHand && d.Now.Before(soaked) {
-		delays = append(delays, delay{reason: format.Soaking, until: soaked, why: "waits while Kubernetes " + j.servers()[0].String() + " soaks"})
+		delays = append(delays, delay{reason: format.Soaking, until: soaked, why: "waits while Kubernetes " + j.Servers()[0].String() + " soaks"})
 	}
-	d.time(v.step, []format.Version{l.To, j.target, j.cluster.Kubernetes.Version}, delays...)
+	d.schedule(v.step, []format.Version{l.To, j.Target, d.cluster.Kubernetes.Version}, delays...)
 }
 
 // soakedAt is when the last hop has had its soak.
@@ -200,7 +201,7 @@ func (d *decision) soakedAt() time.Time {
 	if masters.Driver == format.External {
 		hopped = d.seen.Since
 	}
-	if masters.Soak == 0 || hopped.IsZero() || d.journey.back {
+	if masters.Soak == 0 || hopped.IsZero() || d.route.Back {
 		return time.Time{}
 	}
 	return hopped.Add(masters.Soak).UTC()

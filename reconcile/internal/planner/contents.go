@@ -132,13 +132,6 @@ func digestOf(ref state.Ref, body *unstructured.Unstructured) string {
 	return digest(object)
 }
 
-func include[T comparable](all []T, item T) []T {
-	if slices.Contains(all, item) {
-		return all
-	}
-	return append(all, item)
-}
-
 // A memo works each key's value out once.
 type memo[K comparable, V any] struct{ values sync.Map }
 
@@ -148,4 +141,33 @@ func (m *memo[K, V]) get(key K, work func() V) V {
 		value, _ = m.values.LoadOrStore(key, sync.OnceValue(work))
 	}
 	return value.(func() V)()
+}
+
+// A need is a Namespace or a kind that must exist before an object can.
+type need struct {
+	namespace string
+	kind      schema.GroupKind
+}
+
+func (n need) String() string {
+	if n.namespace != "" {
+		return "Namespace " + n.namespace
+	}
+	return "the CRD of " + n.kind.Kind
+}
+
+func apiOf(m state.Manifest) preflight.API {
+	return preflight.API{Version: m.Body.GetAPIVersion(), Kind: m.Kind}
+}
+
+// Of manifestSets, the first that has an object counts.
+type manifestSets []*manifestSet
+
+func (sets manifestSets) find(ref state.Ref) (state.Manifest, bool) {
+	for _, set := range sets {
+		if m, ok := set.find(ref); ok {
+			return m, true
+		}
+	}
+	return state.Manifest{}, false
 }

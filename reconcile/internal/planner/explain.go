@@ -90,8 +90,8 @@ func (d *decision) next(v *verdict) *format.Next {
 	return next
 }
 
-// warnings reports drift that no step is about to put back.
-func (d *decision) warnings(v *verdict) []format.Finding {
+// driftWarnings reports drift that no step is about to put back.
+func (d *decision) driftWarnings(v *verdict) []format.Finding {
 	if len(v.drifted) == 0 || v.step != nil && v.step.Ready() && len(v.blockers) == 0 && !v.step.Retry {
 		return nil
 	}

@@ -1,12 +1,11 @@
 package planner
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -74,15 +73,7 @@ func concerned(step *Step) format.Version {
 
 // toAccept spells out the line that lets a blocker through.
 func (d *decision) toAccept(reason format.Reason, step *Step) string {
-	return toAccept(d.cluster, reason, step.Subject, concerned(step))
-}
-
-func toAccept(cluster format.Cluster, reason format.Reason, subject format.Subject, version format.Version) string {
-	limit := "until: YYYY-MM-DD"
-	if !version.IsZero() {
-		limit = "version: " + version.String()
-	}
-	return fmt.Sprintf("add {reason: %s, subject: %s, %s, why: …} under accept in %s", reason, subject, limit, cluster.File)
+	return route.HowToAccept(d.cluster, reason, step.Subject, concerned(step))
 }
 
 // gate sets why a step may not start, whatever the other components do.
@@ -109,13 +100,6 @@ func (d *decision) gate(v *verdict) {
 	case v.external != "" && step.Action == state.Apply:
 		step.Wait = format.WaitingForExternal
 	default:
-		d.timeComponent(v)
+		d.scheduleComponent(v)
 	}
-}
-
-func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K {
-	if len(m) == 0 {
-		return nil // Most are, and an iterator allocates.
-	}
-	return slices.Sorted(maps.Keys(m))
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// A shortfall is what one finding about missing images is for.
-type shortfall struct {
+// A missingKey is what one finding about missing images is for.
+type missingKey struct {
 	subject format.Subject
 	isNew   bool
 	at      format.Version
@@ -19,8 +19,8 @@ type shortfall struct {
 // checkImages refuses what would bring in an image that does not exist, and
 // warns of those that have gone from under a running workload.
 func (d *decision) checkImages() {
-	missing, unverified := map[shortfall][]string{}, map[string]state.ImageAnswer{}
-	var inOrder []shortfall
+	missing, unverified := map[missingKey][]string{}, map[string]state.ImageAnswer{}
+	var inOrder []missingKey
 	for _, use := range d.Images(d.seen) {
 		if use.New && !d.yetToPull(use) {
 			continue
@@ -28,7 +28,7 @@ func (d *decision) checkImages() {
 		switch answer, asked := d.seen.Images.Answers[use.Image]; answer.Verdict {
 		case state.ImageFound:
 		case state.ImageMissing:
-			key := shortfall{use.Subject, use.New, use.at}
+			key := missingKey{use.Subject, use.New, use.at}
 			if missing[key] == nil {
 				inOrder = append(inOrder, key)
 			}
@@ -38,7 +38,7 @@ func (d *decision) checkImages() {
 				unverified[use.Image] = answer
 			}
 			if use.New {
-				d.uncheck(format.ImageNotFound)
+				d.leaveUnchecked(format.ImageNotFound)
 			}
 		}
 	}
@@ -65,21 +65,21 @@ func (d *decision) yetToPull(use ImageUse) bool {
 	return !open || use.Subject != format.ControlPlane && r.To == use.at
 }
 
-func (d *decision) reportMissing(s shortfall, images []string) {
-	j := d.journey
+func (d *decision) reportMissing(s missingKey, images []string) {
+	j := d.route
 	switch _, isComponent := s.subject.Component(); {
 	case !s.isNew:
 		d.warn(preflight.ImagesGone(s.subject, images))
 	case !isComponent:
-		j.block(preflight.ImagesNotFound(s.subject, s.at, images), j.target, s.at)
+		j.Block(preflight.ImagesNotFound(s.subject, s.at, images), j.Target, s.at)
 	case !s.at.IsZero():
-		j.block(preflight.ImagesNotFound(s.subject, s.at, images), s.at)
+		j.Block(preflight.ImagesNotFound(s.subject, s.at, images), s.at)
 	default:
 		c := d.byName[s.subject.Short()]
 		d.refuse(d.verdicts[c.subject], preflight.ImagesNotFound(s.subject, format.Version{}, images))
 		// Between two hops, the step would leave the cluster stuck halfway.
-		if slices.ContainsFunc(j.addons[c.Name], func(m route.Move) bool { return m.To == c.Version && m.Slot > 0 && m.Slot < len(j.stops)-1 }) {
-			j.block(preflight.ImagesNotFound(s.subject, c.Version, images), c.Version)
+		if slices.ContainsFunc(j.Moves[c.Name], func(m route.Move) bool { return m.To == c.Version && m.Slot > 0 && m.Slot < len(j.Stops)-1 }) {
+			j.Block(preflight.ImagesNotFound(s.subject, c.Version, images), c.Version)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -149,15 +150,15 @@ func TestWhichImagesHoldKubernetes(t *testing.T) {
 				tt.also(v)
 			}
 			var rendered builds
-			for _, c := range planner.Route(v.cluster, v.Cluster, v.at.Now) {
+			for _, c := range route.Find(v.cluster, v.Cluster, v.at.Now).Components() {
 				b := app(c.Name, c.Version.String())
 				b.Component, b.Objects = c, append(b.Objects, pod(c.Name, c.Version)...)
 				healthy := v.Inventories[c.Name].Healthy
 				rendered, healthy.Images = append(rendered, b), []string{strings.TrimSpace(image(c.Name, healthy.Version))}
 			}
 			w := planner.Prepare(v.cluster, rendered, v.Cluster)
-			for _, e := range w.Errands(v.Cluster, v.at.Now) {
-				w.Tried(e, planner.Trial{Objects: pod(e.Subject.Short(), e.Version), Run: state.Run{Kubeadm: e.Kubeadm, Job: e.Job, Objects: pod("job", e.Version)}})
+			for _, e := range w.Templates(v.Cluster, v.at.Now) {
+				w.SetFilled(e, planner.Filled{Objects: pod(e.Subject.Short(), e.Version), Run: state.Run{Kubeadm: e.Kubeadm, Job: e.Job, Objects: pod("job", e.Version)}})
 			}
 			p := decideWithRegistry(w, v.Cluster, v.at)
 			if got := each(p.Blockers, func(f format.Finding) string { return f.Message }); !slices.Equal(got, tt.want) {

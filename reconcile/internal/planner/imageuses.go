@@ -38,8 +38,8 @@ func (w *Wanted) Images(seen state.Cluster) (uses []ImageUse) {
 			uses = append(uses, ImageUse{Subject: format.WholeCluster, Image: pull.Image, Pods: []state.Pull{pull}})
 		}
 	}
-	for _, key := range w.errands {
-		pulls, render := jobPulls(w.trials[key].Run)
+	for _, key := range w.templates {
+		pulls, render := jobPulls(w.filled[key].Run)
 		uses = append(uses, ImageUse{Subject: key.Subject, New: true, Render: render, at: key.Version}.forEach(pulls, nil)...)
 	}
 	return uses

@@ -2,9 +2,7 @@ package planner
 
 import (
 	"fmt"
-	"slices"
 
-	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -24,29 +22,4 @@ func Refusals(i plan.Impact) (warnings []format.Finding) {
 		warnings = append(warnings, f)
 	}
 	return fewest(warnings)
-}
-
-// drains counts the legs that take nodes out of service.
-func (j *journey) drains() (drains []plan.Drain) {
-	for _, l := range j.legs {
-		old := slices.DeleteFunc(j.movable(l.pool), func(n state.Node) bool { return n.Kubelet.Reaches(l.To, l.back) })
-		if len(old) == 0 && (j.seen.Live || l.subject != format.ControlPlane || !l.pool.Driver.ByNode()) {
-			continue
-		}
-		i := slices.IndexFunc(drains, func(d plan.Drain) bool { return d.Subject == l.subject })
-		if i < 0 {
-			i, drains = len(drains), append(drains, plan.Drain{Subject: l.subject, Driver: l.pool.Driver})
-		}
-		drain := &drains[i]
-		if drain.Times++; l.pool.Driver.ByNode() {
-			text, _ := l.pool.MaxUnavailable.MarshalText()
-			drain.AtOnce = string(text)
-		}
-		for _, n := range old {
-			if n.Name != "" && !slices.Contains(drain.Nodes, n.Name) {
-				drain.Nodes = append(drain.Nodes, n.Name)
-			}
-		}
-	}
-	return drains
 }

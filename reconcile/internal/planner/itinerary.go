@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// A visit is a step and its place in the itinerary.
-type visit struct {
+// An entry is a step and its place in the itinerary.
+type entry struct {
 	Step
 	slot int
 	turn turn
@@ -28,31 +29,31 @@ const (
 	withHop
 )
 
-// itinerary puts the steps that can be taken now, the later ones and the legs
+// sequenceAll puts the steps that can be taken now, the later ones and the legs
 // into the order in which the decisions to come will take them.
-func (d *decision) itinerary(ordered []*verdict, legs []Step) []Step {
-	j := d.journey
-	var visits []*visit
+func (d *decision) sequenceAll(ordered []*verdict, legs []Step) []Step {
+	j := d.route
+	var visits []*entry
 	for _, v := range ordered {
-		visits = append(visits, d.visits(v)...)
+		visits = append(visits, d.entries(v)...)
 	}
-	for slot := range len(j.stops) - 1 {
-		d.hasten(visits, slot)
+	for slot := range len(j.Stops) - 1 {
+		d.bringForward(visits, slot)
 	}
 	lowers := map[int]bool{}
-	for i, l := range j.legs {
-		at := &visit{Step: legs[i], slot: l.Slot, turn: withHop}
-		if l.subject != format.ControlPlane {
-			at.turn, lowers[l.Slot] = withPools, lowers[l.Slot] || l.back
+	for i, l := range j.Legs {
+		at := &entry{Step: legs[i], slot: l.Slot, turn: withHop}
+		if l.Subject != format.ControlPlane {
+			at.turn, lowers[l.Slot] = withPools, lowers[l.Slot] || l.Back
 		}
 		visits = append(visits, at)
 	}
 	for _, at := range visits {
-		if at.c != nil && !precedesPools(at.c.Stage, lowers[at.slot] || j.back && at.slot < len(j.stops)-1) {
+		if at.c != nil && !precedesPools(at.c.Stage, lowers[at.slot] || j.Back && at.slot < len(j.Stops)-1) {
 			at.turn = afterPools
 		}
 	}
-	slices.SortStableFunc(visits, func(a, b *visit) int { return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.turn, b.turn)) })
+	slices.SortStableFunc(visits, func(a, b *entry) int { return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.turn, b.turn)) })
 	steps := make([]Step, len(visits))
 	for i, at := range visits {
 		steps[i] = at.Step
@@ -60,24 +61,24 @@ func (d *decision) itinerary(ordered []*verdict, legs []Step) []Step {
 	return steps
 }
 
-// visits are one component's steps, each as late as it can be.
-func (d *decision) visits(v *verdict) (all []*visit) {
-	j, c, moves := d.journey, v.c, d.journey.addons[v.name()]
-	due := j.tracks(v.name())
+// entries are one component's steps, each as late as it can be.
+func (d *decision) entries(v *verdict) (all []*entry) {
+	j, c, moves := d.route, v.c, d.route.Moves[v.name()]
+	due := j.Tracks(v.name())
 	if len(moves) > 0 && moves[0].Slot == 0 {
 		due, moves = true, moves[1:]
 	}
 	arrives := !due && len(moves) > 0 && moves[len(moves)-1].To == c.Version
 	switch {
 	case v.step == nil:
-	case !v.postponed && !v.parked || len(j.legs) == 0:
-		if all = append(all, &visit{Step: *v.step}); arrives && v.step.Moves() {
+	case !v.postponed && !v.parked || len(j.Legs) == 0:
+		if all = append(all, &entry{Step: *v.step}); arrives && v.step.Moves() {
 			return all // It need not wait after all.
 		}
 	case due:
-		all = append(all, &visit{*v.step, 0, beforePools, c})
+		all = append(all, &entry{*v.step, 0, beforePools, c})
 	case !arrives:
-		all = append(all, &visit{*v.step, len(j.stops) - 1, beforePools, c})
+		all = append(all, &entry{*v.step, len(j.Stops) - 1, beforePools, c})
 	}
 	for _, move := range moves {
 		step := Step{After: []format.Subject{format.ControlPlane}, Step: state.Step{
@@ -88,20 +89,20 @@ func (d *decision) visits(v *verdict) (all []*visit) {
 				step.Wait = format.WaitingForExternal
 			}
 		}
-		all = append(all, &visit{step, move.Slot, beforePools, c})
+		all = append(all, &entry{step, move.Slot, beforePools, c})
 	}
 	return all
 }
 
-// hasten brings forward to a slot what will not be left until later: a change
+// bringForward brings forward to a slot what will not be left until later: a change
 // that suits the slot's Kubernetes, and either comes before any hop or is waited
 // for by one that is due. It foresees what classify and prerequisites will find.
-func (d *decision) hasten(visits []*visit, slot int) {
-	j := d.journey
-	down := func(at *visit) bool { return at.To.Version.Less(at.From) }
-	var due, free []*visit
+func (d *decision) bringForward(visits []*entry, slot int) {
+	j := d.route
+	down := func(at *entry) bool { return at.To.Version.Less(at.From) }
+	var due, free []*entry
 	var short []*component
-	ahead := map[*component][]*visit{}
+	ahead := map[*component][]*entry{}
 	for _, at := range visits {
 		if at.slot >= slot {
 			ahead[at.c] = append(ahead[at.c], at)
@@ -112,17 +113,17 @@ func (d *decision) hasten(visits []*visit, slot int) {
 		if len(own) == 0 {
 			continue
 		}
-		next, configured := own[0], j.configured(c.Name)
+		next, configured := own[0], j.Configured(c.Name)
 		switch {
 		case next.slot == slot:
-			if due = append(due, next); len(own) > 1 && !j.tracks(c.Name) {
+			if due = append(due, next); len(own) > 1 && !j.Tracks(c.Name) {
 				short = append(short, c)
 			}
-		case j.tracks(c.Name):
-		case len(own) > 1 || !configured.Version.IsZero() && !supports(configured, configured.Version, j.kubernetesAt(slot)),
+		case j.Tracks(c.Name):
+		case len(own) > 1 || !configured.Version.IsZero() && !route.Supports(configured, configured.Version, j.KubernetesAt(slot)),
 			!down(next) && !c.usesKubernetes && slices.ContainsFunc(short, func(o *component) bool { return d.reliesOn(c, o) }):
 			short = append(short, c)
-		case c.usesKubernetes || j.precedesHop(c.Stage) || d.outlived(c, slot+1):
+		case c.usesKubernetes || j.PrecedesHop(c.Stage) || d.outlived(c, slot+1):
 			next.slot, due = slot, append(due, next)
 		default:
 			free = append(free, next)

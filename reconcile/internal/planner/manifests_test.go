@@ -7,6 +7,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -27,22 +28,22 @@ func (v *voyage) surveyed(old ...string) planner.Plan {
 		return b
 	}
 	var all builds
-	for _, c := range planner.Route(v.cluster, v.Cluster, v.at.Now) {
+	for _, c := range route.Find(v.cluster, v.Cluster, v.at.Now).Components() {
 		all = append(all, build(c, c.Version))
 	}
 	w := planner.Prepare(v.cluster, all, v.Cluster)
-	for _, e := range w.Errands(v.Cluster, v.at.Now) {
+	for _, e := range w.Templates(v.Cluster, v.at.Now) {
 		if e.Component != nil {
 			b := build(*e.Component, e.Version)
-			w.Tried(e, planner.Trial{Objects: b.Objects, Source: b.Source})
+			w.SetFilled(e, planner.Filled{Objects: b.Objects, Source: b.Source})
 		}
 	}
 	for _, b := range all {
 		if h := v.Inventories[b.Name].Healthy; h != nil && h.Version != b.Version {
-			w.Ran(build(b.Component, h.Version))
+			w.SetFormer(build(b.Component, h.Version))
 		}
 	}
-	w.Search(v.Cluster, v.at.Now, func(planner.ErrandKey) map[string]string { return nil })
+	w.Search(v.Cluster, v.at.Now, func(planner.TemplateKey) map[string]string { return nil })
 	return planner.Decide(w, v.Cluster, v.at)
 }
 
@@ -114,10 +115,10 @@ func (h history) survey(components builds) planner.Plan {
 	w := planner.Prepare(format.Cluster{Name: "prod"}, components, h.Cluster)
 	for _, b := range components {
 		if ran, ok := h.ran[b.Name]; ok && ran.Source != b.Source {
-			w.Ran(ran)
+			w.SetFormer(ran)
 		}
 	}
-	w.Search(h.Cluster, h.at.Now, func(planner.ErrandKey) map[string]string { return nil })
+	w.Search(h.Cluster, h.at.Now, func(planner.TemplateKey) map[string]string { return nil })
 	return planner.Decide(w, h.Cluster, h.at)
 }
 

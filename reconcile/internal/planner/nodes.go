@@ -14,7 +14,7 @@ import (
 
 // continueNodes plans the next task of each node in hand. A node finishes
 // whatever else happens, unless it has only been drained so far, or has failed.
-func (d *driving) continueNodes() {
+func (d *rollout) continueNodes() {
 	r := &d.r
 	for _, name := range sortedKeys(r.Nodes) {
 		n := r.Nodes[name]
@@ -48,8 +48,8 @@ func (d *driving) continueNodes() {
 	}
 }
 
-func (d *driving) othersOut(name string) bool {
-	return slices.ContainsFunc(d.journey.movable(d.r.Pool), func(n state.Node) bool {
+func (d *rollout) othersOut(name string) bool {
+	return slices.ContainsFunc(d.route.Movable(d.r.Pool), func(n state.Node) bool {
 		_, inHand := d.r.Nodes[n.Name]
 		return n.Name != name && !inHand && preflight.Out(d.r.Pool, n)
 	})
@@ -57,7 +57,7 @@ func (d *driving) othersOut(name string) bool {
 
 // recheck looks at a drained node before its driver starts. Since the drain, and
 // above all since a failure, someone may have upgraded it or put it back in service.
-func (d *driving) recheck(node state.Node, n state.NodeProgress) state.NodeProgress {
+func (d *rollout) recheck(node state.Node, n state.NodeProgress) state.NodeProgress {
 	switch {
 	case node.Ready && node.Kubelet.Reaches(d.r.To, d.r.Back):
 		n.Task = state.Arrive
@@ -68,7 +68,7 @@ func (d *driving) recheck(node state.Node, n state.NodeProgress) state.NodeProgr
 }
 
 // undrained names the node whose drain has failed, if one has.
-func (d *driving) undrained() string {
+func (d *rollout) undrained() string {
 	if failure := d.seen.Journal.Failures[d.subject]; failure.Reason == format.DrainFailed {
 		return failure.Culprit.Name
 	}
@@ -77,16 +77,16 @@ func (d *driving) undrained() string {
 
 // startNodes takes further nodes in hand, and reports whether all are done.
 // The nodes are chosen afresh each time, from those that exist now.
-func (d *driving) startNodes() (finished bool) {
-	r, members := &d.r, d.journey.movable(d.r.Pool)
+func (d *rollout) startNodes() (finished bool) {
+	r, members := &d.r, d.route.Movable(d.r.Pool)
 	if d.subject == format.ControlPlane && !d.done(state.Arrive) {
 		// No kubelet moves until every API server has.
-		i := slices.IndexFunc(members, d.unserved)
+		i := slices.IndexFunc(members, d.needsControlPlanePhase)
 		switch {
 		case len(r.Nodes) > 0:
 		case i < 0:
 			d.add(state.Arrive, state.Goal{Version: r.To, Back: r.Back, Servers: true}, false)
-		case d.open():
+		case d.mayStart():
 			d.take(members[i], state.ControlPlanePhase, members)
 		}
 		return false
@@ -112,10 +112,10 @@ func (d *driving) startNodes() (finished bool) {
 	unhealthy := format.Finding{Subject: d.subject, Reason: format.ClusterUnhealthy}
 	for _, n := range old {
 		switch out := preflight.Out(r.Pool, n); {
-		case !d.open() || !n.Ready && !n.Ours || len(r.Nodes) >= r.Pool.MaxUnavailable.Of(len(members)):
+		case !d.mayStart() || !n.Ready && !n.Ours || len(r.Nodes) >= r.Pool.MaxUnavailable.Of(len(members)):
 		case out:
 			d.take(n, state.KubeletPhase, members)
-		case room > 0, len(r.Nodes) == 0 && d.journey.accepts(unhealthy, r.To):
+		case room > 0, len(r.Nodes) == 0 && d.route.Accepts(unhealthy, r.To):
 			room--
 			d.take(n, state.KubeletPhase, members)
 		}
@@ -123,8 +123,8 @@ func (d *driving) startNodes() (finished bool) {
 	return len(old)+len(r.Nodes) == 0
 }
 
-// unserved reports whether a control-plane node still needs its control-plane phase.
-func (d *driving) unserved(n state.Node) bool {
+// needsControlPlanePhase reports whether a control-plane node still needs its control-plane phase.
+func (d *rollout) needsControlPlanePhase(n state.Node) bool {
 	if slices.Contains(d.r.Served, n.Name) {
 		return false
 	}
@@ -137,11 +137,11 @@ func (d *driving) unserved(n state.Node) bool {
 	return len(d.r.Served) > 0 || goal.Unmet(state.Cluster{Control: d.seen.Control}) != ""
 }
 
-func (d *driving) runsOldServer(node string) bool {
+func (d *rollout) runsOldServer(node string) bool {
 	return slices.ContainsFunc(d.seen.Servers, func(s state.Server) bool { return s.Node == node && !s.Version.Reaches(d.r.To.Release(), d.r.Back) })
 }
 
-func (d *driving) take(node state.Node, phase state.Phase, members []state.Node) {
+func (d *rollout) take(node state.Node, phase state.Phase, members []state.Node) {
 	r := &d.r
 	n := state.NodeProgress{Phase: phase, Task: state.Drive, From: r.From, Started: d.Now.UTC().Truncate(time.Second), Attempt: r.Attempt}
 	if phase == state.KubeletPhase {
@@ -163,7 +163,7 @@ func (d *driving) take(node state.Node, phase state.Phase, members []state.Node)
 	d.k.Tasks = append(d.k.Tasks, d.nodeTask(node.Name, n))
 }
 
-func (d *driving) nodeTask(name string, n state.NodeProgress) Task {
+func (d *rollout) nodeTask(name string, n state.NodeProgress) Task {
 	r := d.r
 	t := d.newTask(format.NodeSubject(name), state.Work{Task: n.Task, Node: name, Phase: n.Phase, Goal: d.nodeGoal(name, n)}, n.Started, n.Attempt)
 	t.Retry = d.undrained() != "" && n.Task != state.Drive && !d.inHand(t.Subject, n.Task)
@@ -173,11 +173,11 @@ func (d *driving) nodeTask(name string, n state.NodeProgress) Task {
 	case state.Arrive:
 		t.Work.Evicted, t.Deadline = n.Evicted, n.Deadline
 	case state.Drive:
-		if run := t.Errand.Kubeadm; run != nil {
+		if run := t.Template.Kubeadm; run != nil {
 			run.First = n.Phase == state.ControlPlanePhase && len(r.Served) == 0
 			run.OnControlPlane = d.subject == format.ControlPlane
 			run.Leave = slices.DeleteFunc([]string{"coredns", "kube-proxy"}, func(name string) bool {
-				c := d.journey.configured(name)
+				c := d.route.Configured(name)
 				return c.Name == "" || c.Observe != nil // What is only observed is still kubeadm's to move.
 			})
 			if n.Phase == state.ControlPlanePhase {
@@ -188,7 +188,7 @@ func (d *driving) nodeTask(name string, n state.NodeProgress) Task {
 	return t
 }
 
-func (d *driving) nodeGoal(name string, n state.NodeProgress) state.Goal {
+func (d *rollout) nodeGoal(name string, n state.NodeProgress) state.Goal {
 	return state.Goal{
 		Version: d.r.To, Back: d.r.Back, Nodes: d.r.Pool.Nodes, Node: name, Arrived: n.Arrived,
 		Kubelets: n.Phase == state.KubeletPhase, Servers: n.Phase == state.ControlPlanePhase, Steady: d.subject == format.ControlPlane,

@@ -18,7 +18,7 @@ func (d *decision) checkEffects() {
 		}
 		inventory, end := d.seen.Inventories[c.Name], c.last()
 		proven, _ := inventory.Proven()
-		before, known := d.before(c)
+		before, known := d.predecessor(c)
 		from, last := proven.Version, inventory.NoEffect
 		if before != nil && before != c {
 			from = before.Version
@@ -27,7 +27,7 @@ func (d *decision) checkEffects() {
 		reverts := last.From == c.Version && last.To.Version == from
 		switch {
 		case bumped && !known:
-			d.uncheck(format.VersionHasNoEffect)
+			d.leaveUnchecked(format.VersionHasNoEffect)
 		case bumped && !reverts && before != nil && alike(before, c):
 			last = state.Bump{From: from, To: c.target}
 			if step := d.verdicts[c.subject].step; step != nil && step.Action == state.Apply {

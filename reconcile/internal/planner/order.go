@@ -5,24 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
-
-// A need is a Namespace or a kind that must exist before an object can.
-type need struct {
-	namespace string
-	kind      schema.GroupKind
-}
-
-func (n need) String() string {
-	if n.namespace != "" {
-		return "Namespace " + n.namespace
-	}
-	return "the CRD of " + n.kind.Kind
-}
 
 // order works out which components come before which, and sorts them.
 func (w *Wanted) order() {

@@ -92,7 +92,7 @@ func (p Peer) kubernetesProgress(target format.Version) progress {
 	desired := p.Kubernetes.Version
 	if p.Kubernetes.FollowsKubelets {
 		desired = k.Desired
-	} else if newest, ok := route.Newest(p.Kubernetes.Releases, desired.Minor()); ok && !desired.HasPatch() {
+	} else if newest, ok := route.NewestRelease(p.Kubernetes.Releases, desired.Minor()); ok && !desired.HasPatch() {
 		desired = newest
 	}
 	arrived := func(goal format.Version, versions ...format.Version) bool {
@@ -110,7 +110,7 @@ func (p Peer) kubernetesProgress(target format.Version) progress {
 		since = k.Since // Nodes that come and go later do not undo a soak.
 	}
 	return progress{
-		wants: !desired.IsZero() && covers(desired, target), healthy: healthy, soaked: k.Soaked, since: since,
+		wants: !desired.IsZero() && route.Covers(desired, target), healthy: healthy, soaked: k.Soaked, since: since,
 		unwell: !k.Soaked && !k.UnwellSince.IsZero(), withdrawn: format.Withdrawn(k.Withdrawn, k.Desired, desired),
 	}
 }
@@ -123,7 +123,7 @@ func (p Peer) poolProgress(pool format.Pool, target format.Version) progress {
 	}
 	behind := slices.ContainsFunc(runs.Observed, func(v format.Version) bool { return !v.Reaches(desired, false) })
 	return progress{
-		wants:   !desired.IsZero() && covers(desired, target),
+		wants:   !desired.IsZero() && route.Covers(desired, target),
 		healthy: listed && (runs.Soaked && runs.Desired == desired || !behind && runs.Rolling == nil && p.Status.Phase != format.PhaseUpgrading),
 		soaked:  runs.Soaked && runs.Desired == desired, since: p.Status.PoolSoakingSince(pool.Name),
 		unwell: !runs.Soaked && !p.Status.Kubernetes.UnwellSince.IsZero(),

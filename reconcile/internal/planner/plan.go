@@ -2,7 +2,7 @@
 // what was seen go in; steps, findings and waits come out. The loop acts on the
 // same [Plan] that "upkeep plan" prints.
 //
-// The three calls follow the flow of a pass: [Route] chooses versions to
+// Three calls follow the flow of a pass: package route chooses the versions to
 // render, [Prepare] turns the renders into objects to look for, and [Decide]
 // compares them with what was found.
 package planner
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -107,11 +108,11 @@ func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 		}
 	}
 	legs := d.upgrade(&p, ordered)
-	d.retime()
+	d.reschedule()
 	d.driveAddons(&p.Kubernetes)
 	d.uncordon(&p.Kubernetes)
 
-	p.Components, p.Warnings = map[string]Standing{}, d.journey.warnings
+	p.Components, p.Warnings = map[string]Standing{}, d.route.Warnings
 	p.Unchecked = slices.Compact(slices.Sorted(slices.Values(d.unchecked)))
 	known := queues{}
 	for _, v := range ordered {
@@ -120,9 +121,9 @@ func Decide(w *Wanted, seen state.Cluster, at Moment) Plan {
 		if v.failure != nil {
 			p.Failures = append(p.Failures, *v.failure)
 		}
-		p.Warnings = append(p.Warnings, d.warnings(v)...)
+		p.Warnings = append(p.Warnings, d.driftWarnings(v)...)
 	}
-	p.Steps = d.itinerary(ordered, legs)
+	p.Steps = d.sequenceAll(ordered, legs)
 	p.Wake, p.Queue, p.Claim, p.Busy = d.wake(), d.tickets, d.claim(p.Steps), d.busy(p)
 	var next *format.Next
 	for _, v := range ordered {
@@ -139,7 +140,7 @@ type decision struct {
 	*Wanted
 	Moment
 	seen      state.Cluster
-	journey   *journey
+	route     *route.Route
 	listed    listings
 	verdicts  map[format.Subject]*verdict
 	unchecked []format.Reason
@@ -184,7 +185,7 @@ func (v *verdict) name() string { return v.subject.Short() }
 
 func newDecision(w *Wanted, seen state.Cluster, at Moment) *decision {
 	d := &decision{Wanted: w, Moment: at, seen: seen, listed: w.listings, verdicts: map[format.Subject]*verdict{}}
-	d.journey = newJourney(w.cluster, seen, at.Now)
+	d.route = route.Find(w.cluster, seen, at.Now)
 	if d.listed == nil {
 		d.listed = newListings(seen.Inventories)
 	}

@@ -112,7 +112,7 @@ func (d *decision) indispensable(ref state.Ref, defines schema.GroupKind) bool {
 // unsafe refuses a step that would delete data, or everything by mistake.
 func (d *decision) unsafe(step *Step, deletes bool) []format.Finding {
 	if !d.seen.Live && deletes {
-		d.foreseePrune(step)
+		d.predictDeletes(step)
 	}
 	name := step.Component.Name
 	empty := step.Action == state.Apply && len(step.Component.Manifests) == 0 && !slices.Contains(d.incomplete, name)

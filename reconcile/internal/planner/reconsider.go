@@ -6,33 +6,34 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// reconsider brings an open rollout into line with Git and with any retry, and
+// amend brings an open rollout into line with Git and with any retry, and
 // reports whether it is still to go on.
-func (d *driving) reconsider() bool {
+func (d *rollout) amend() bool {
 	r := &d.r
 	_, failureStands := d.seen.Journal.Failures[d.subject]
 	if r.Failed && !failureStands {
-		d.revive()
+		d.restart()
 	}
-	fresh, driven := d.journey.rewritten(d.subject, *r)
-	d.seal(d.subject, &fresh)
+	fresh, driven := d.route.Rewritten(d.subject, *r)
+	d.setDigests(d.subject, &fresh)
 	unmoved := !r.Pool.Driver.ByNode() && !d.moved()
 	d.inputs, d.paused = fresh.Inputs, driven && fresh.Pool.Paused || d.gate.pausedAt != ""
 	switch {
 	case r.Abandoned:
 		if r.Failed && driven && fresh.Inputs != r.Inputs { // The commit may mend the undoing.
 			r.Pool, r.Commit, r.Inputs = fresh.Pool, fresh.Commit, fresh.Inputs
-			d.revive()
+			d.restart()
 		} else if r.Failed && !driven { // No commit could, and the failure is on record.
 			r.Done = append(r.Done, state.Shrink, state.Withdraw)
 		}
-	case d.outpaced():
+	case d.noLongerSafe():
 		d.unsafe, r.Nodes = true, nil
 		return false
-	case !d.bears(r.Pool, r.To):
+	case !d.route.AllowsKubelets(r.Pool, r.To):
 		d.unsafe = true
 	case driven && fresh.Pool.Paused, d.gate.pausedAt != "" && unmoved && r.Pool.Driver == format.ManifestsDriver:
 	case driven && fresh.Inputs == r.Inputs:
@@ -40,7 +41,7 @@ func (d *driving) reconsider() bool {
 	case driven && d.wanted():
 		if redo := unmoved && fresh.Recipe != r.Recipe; !redo || !d.inHand(d.subject, state.Drive) {
 			if *r = fresh; r.Failed || redo {
-				d.revive()
+				d.restart()
 			}
 			d.gate.failure = nil
 		}
@@ -50,43 +51,36 @@ func (d *driving) reconsider() bool {
 	return !r.Failed && !r.Abandoned && d.moved() && (d.subject == format.ControlPlane || !r.Pool.Driver.ByNode())
 }
 
-// bears reports whether every API server allows a pool's kubelets at a version.
-func (d *decision) bears(pool format.Pool, version format.Version) bool {
-	return pool.Name == "" || !slices.ContainsFunc(d.journey.servers(), func(server format.Version) bool {
-		return !d.journey.rule.Allows(server.Minor(), version.Minor())
-	})
-}
-
-// outpaced reports whether a hop that has yet to begin, perhaps after a failure,
+// noLongerSafe reports whether a hop that has yet to begin, perhaps after a failure,
 // is no longer the next safe move: an old node may have joined since it opened.
-func (d *driving) outpaced() bool {
-	r, j := d.r, d.journey
+func (d *rollout) noLongerSafe() bool {
+	r, j := d.r, d.route
 	begun := len(r.Served) > 0 || d.done(state.Drive) || d.inHand(d.subject, state.Drive) ||
-		slices.ContainsFunc(j.servers(), func(v format.Version) bool { return v.Reaches(r.To, r.Back) })
+		slices.ContainsFunc(j.Servers(), func(v format.Version) bool { return v.Reaches(r.To, r.Back) })
 	for name, n := range r.Nodes {
 		begun = begun || n.Task == state.Arrive || d.inHand(format.NodeSubject(name), n.Task)
 	}
 	if d.subject != format.ControlPlane || r.Failed || begun {
 		return false
 	}
-	return len(j.legs) > 0 && j.legs[0].subject != d.subject || slices.ContainsFunc(j.blockers, func(f format.Finding) bool {
+	return len(j.Legs) > 0 && j.Legs[0].Subject != d.subject || slices.ContainsFunc(j.Blockers, func(f format.Finding) bool {
 		return f.Reason == format.KubeletSkew || f.Reason == format.ControlPlaneSkew
 	})
 }
 
 // wanted reports whether the way that Git now asks for leads through the rollout's version.
-func (d *driving) wanted() bool {
+func (d *rollout) wanted() bool {
 	if name, addon := d.subject.Component(); addon {
 		return d.byName[name] != nil && d.byName[name].Version == d.r.To
 	}
-	if i := slices.IndexFunc(d.journey.legs, func(l leg) bool { return l.subject == d.subject }); i >= 0 && d.journey.legs[i].To == d.r.To {
+	if i := slices.IndexFunc(d.route.Legs, func(l route.Leg) bool { return l.Subject == d.subject }); i >= 0 && d.route.Legs[i].To == d.r.To {
 		return true
 	}
-	return (d.subject == format.ControlPlane || len(d.journey.movable(d.r.Pool)) > 0) && d.goal().Unmet(d.seen) == ""
+	return (d.subject == format.ControlPlane || len(d.route.Movable(d.r.Pool)) > 0) && d.goal().Unmet(d.seen) == ""
 }
 
 // moved reports whether the rollout has changed anything, or may have.
-func (d *driving) moved() bool {
+func (d *rollout) moved() bool {
 	r := d.r
 	if r.Pool.Driver.ByNode() {
 		return len(r.Served)+len(r.Moved) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(r.Nodes)), func(n state.NodeProgress) bool { return n.Task != state.Drain })
@@ -94,23 +88,23 @@ func (d *driving) moved() bool {
 	if r.Deadline.IsZero() && r.Attempt == 0 {
 		return false
 	}
-	versions := kubelets(d.journey.movable(r.Pool))
+	versions := route.Kubelets(d.route.Movable(r.Pool))
 	if name, addon := d.subject.Component(); addon {
 		versions = []format.Version{d.seen.Sightings[name].Version}
 	} else if d.subject == format.ControlPlane {
-		versions = d.journey.servers()
+		versions = d.route.Servers()
 	}
 	return slices.ContainsFunc(versions, func(v format.Version) bool { return v.Reaches(r.To, r.Back) })
 }
 
-// revive has what failed, or was asked wrongly, done again under a new name.
-func (d *driving) revive() {
+// restart has what failed, or was asked wrongly, done again under a new name.
+func (d *rollout) restart() {
 	r := &d.r
 	r.Attempt, r.Failed, r.Lost = r.Attempt+1, false, false
 	if r.Abandoned {
 		return
 	}
-	if !r.Pool.Driver.ByNode() && len(d.journey.members(r.Pool)) == 0 {
+	if !r.Pool.Driver.ByNode() && len(d.route.Members(r.Pool)) == 0 {
 		r.Size = 0 // It has been scaled to zero meanwhile.
 	}
 	if !r.Pool.Driver.ByNode() && (d.goal().Unmet(d.seen) != "" || d.empty()) {

@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// A Task is a step that has its Work set, apart from what Errand is to fill in.
+// A Task is a step that has its Work set, apart from what Template is to fill in.
 type Task struct {
 	Step
-	Errand *Errand
+	Template *Template
 }
 
 // A Closing is how a rollout ends.
@@ -27,60 +26,27 @@ type Closing struct {
 	Paused, Unsafe bool
 }
 
-// rollout is the record that would open for a leg.
-func (j *journey) rollout(l leg) state.Rollout {
-	return state.Rollout{
-		From: l.From, To: l.To, Back: l.back, Pool: l.pool, Vars: l.vars, FormerVars: j.varsAt(l.From.Release()),
-		Kubernetes: j.kubernetesAt(l.Slot), Started: j.now.UTC().Truncate(time.Millisecond),
+// setDigests gives a rollout its digests: of what its driver does, and of all that Git says about it.
+func (d *decision) setDigests(subject format.Subject, r *state.Rollout) {
+	filled := func(task state.Task) Filled {
+		return d.filled[TemplateKey{Subject: subject, Task: task, Version: r.To}]
 	}
-}
-
-// addonLeg is the move of an observed component by its command.
-func (j *journey) addonLeg(c format.Component, from format.Version) leg {
-	return leg{
-		Move: route.Move{From: from, To: c.Version}, subject: format.ComponentSubject(c.Name), vars: c.Vars,
-		pool: format.Pool{Driver: format.CommandDriver, Timeout: c.Timeout, Action: format.Action{Command: c.Command, Dir: c.Dir, Env: c.Env}},
-	}
-}
-
-// rewritten is an open rollout as Git would now have it driven, if it still would.
-func (j *journey) rewritten(subject format.Subject, r state.Rollout) (state.Rollout, bool) {
+	r.Recipe = digest([]string{filled(state.Drive).Source, digest(filled(state.Drive).Run)})
+	goal := cmp.Or(d.route.Goals[r.Pool.Name], d.route.Target)
 	if name, addon := subject.Component(); addon {
-		l := j.addonLeg(j.configured(name), r.From)
-		r.Pool, r.Vars = l.pool, l.vars
-		return r, len(l.pool.Action.Command) > 0
-	}
-	for _, pool := range append([]format.Pool{j.cluster.ControlPlane}, j.cluster.Pools...) {
-		if pool.Subject() == subject && pool.Driver == r.Pool.Driver {
-			if pool.Resize == nil && (r.Grown || j.seen.Journal.InHand[subject].Task == state.Grow) {
-				pool.Resize = r.Pool.Resize // It has to shrink again, whatever Git says now.
-			}
-			r.Pool, r.Vars = pool, j.varsAt(r.To)
-			return r, true
-		}
-	}
-	return r, false
-}
-
-// seal gives a rollout its digests: of what its driver does, and of all that Git says about it.
-func (d *decision) seal(subject format.Subject, r *state.Rollout) {
-	trial := func(task state.Task) Trial { return d.trials[ErrandKey{Subject: subject, Task: task, Version: r.To}] }
-	r.Recipe = digest([]string{trial(state.Drive).Source, digest(trial(state.Drive).Run)})
-	goal := cmp.Or(d.journey.goals[r.Pool.Name], d.journey.target)
-	if name, addon := subject.Component(); addon {
-		goal = cmp.Or(d.journey.configured(name).Version, goal)
+		goal = cmp.Or(d.route.Configured(name).Version, goal)
 	}
 	// A release of another minor is nothing to this move, and must not set a failed driver going again.
 	releases := slices.DeleteFunc(append([]format.Release{}, d.cluster.Kubernetes.Releases...), func(release format.Release) bool {
 		minor := release.Version.Minor()
 		return minor < min(r.From.Minor(), r.To.Minor()) || minor > max(r.From.Minor(), r.To.Minor())
 	})
-	r.Inputs = digest([]string{r.Recipe, trial(state.Before).Source, trial(state.Grow).Source, digest(r.Pool), digest(r.Vars), goal.String(), digest(releases)})
+	r.Inputs = digest([]string{r.Recipe, filled(state.Before).Source, filled(state.Grow).Source, digest(r.Pool), digest(r.Vars), goal.String(), digest(releases)})
 	r.Commit = d.Commit
 }
 
-// A driving is the decision about one rollout.
-type driving struct {
+// A rollout is the decision about one rollout.
+type rollout struct {
 	*decision
 	k       *Kubernetes
 	subject format.Subject
@@ -95,16 +61,16 @@ type driving struct {
 }
 
 // drive opens, carries on or closes the rollout of a leg.
-func (d *decision) drive(k *Kubernetes, l leg, v *verdict) {
-	r, open := d.seen.Journal.Rollouts[l.subject]
+func (d *decision) drive(k *Kubernetes, l route.Leg, v *verdict) {
+	r, open := d.seen.Journal.Rollouts[l.Subject]
 	v.step.Blocked = len(v.blockers) > 0
-	if !d.seen.Live || !open && (!v.step.Ready() || d.Finishing || !d.bears(l.pool, l.To)) {
+	if !d.seen.Live || !open && (!v.step.Ready() || d.Finishing || !d.route.AllowsKubelets(l.Pool, l.To)) {
 		return
 	}
 	if !open {
-		r = d.journey.rollout(l)
-		d.seal(l.subject, &r)
-		r.Size, r.Accepted, r.Behind = len(d.journey.members(l.pool)), slices.Concat(d.journey.accepted, v.step.Accepted), map[string]string{}
+		r = d.route.NewRollout(l)
+		d.setDigests(l.Subject, &r)
+		r.Size, r.Accepted, r.Behind = len(d.route.Members(l.Pool)), slices.Concat(d.route.Accepted, v.step.Accepted), map[string]string{}
 		for _, c := range d.components {
 			if d.verdicts[c.subject].postponed {
 				r.Behind[c.Name] = c.inputs
@@ -117,31 +83,31 @@ func (d *decision) drive(k *Kubernetes, l leg, v *verdict) {
 			r.Accepted = append(slices.Clip(r.Accepted), a)
 		}
 	}
-	dr := &driving{decision: d, k: k, subject: l.subject, r: r, gate: v}
+	dr := &rollout{decision: d, k: k, subject: l.Subject, r: r, gate: v}
 	var over bool
-	if !open || dr.reconsider() {
+	if !open || dr.amend() {
 		over = dr.advance()
 	} else {
 		over = dr.windDown()
 	}
 	if !open && over {
-		delete(k.Closed, l.subject) // There was nothing to do after all.
+		delete(k.Closed, l.Subject) // There was nothing to do after all.
 	} else if !over {
-		k.Rollouts[l.subject] = dr.r
+		k.Rollouts[l.Subject] = dr.r
 	}
 }
 
-func (d *driving) done(task state.Task) bool { return slices.Contains(d.r.Done, task) }
+func (d *rollout) done(task state.Task) bool { return slices.Contains(d.r.Done, task) }
 
 // empty reports whether the rollout is that of a pool without nodes.
-func (d *driving) empty() bool { return d.r.Size == 0 && d.r.Pool.Name != "" }
+func (d *rollout) empty() bool { return d.r.Size == 0 && d.r.Pool.Name != "" }
 
 // goal is what the cluster has to show at the end of the rollout.
-func (d *driving) goal() state.Goal {
+func (d *rollout) goal() state.Goal {
 	g := state.Goal{Version: d.r.To, Back: d.r.Back, Nodes: d.r.Pool.Nodes, Kubelets: true}
 	switch name, addon := d.subject.Component(); {
 	case addon:
-		c := d.journey.configured(name)
+		c := d.route.Configured(name)
 		return state.Goal{Version: d.r.To, Component: &c}
 	case d.subject == format.ControlPlane:
 		g.Servers, g.Steady = true, true
@@ -152,7 +118,7 @@ func (d *driving) goal() state.Goal {
 }
 
 // advance adds the rollout's next tasks, or closes it and reports that it is over.
-func (d *driving) advance() (over bool) {
+func (d *rollout) advance() (over bool) {
 	d.expireHook()
 	r := d.r
 	d.continueNodes()
@@ -163,7 +129,7 @@ func (d *driving) advance() (over bool) {
 	case surges && !d.done(state.Grow) && len(r.Moved)+len(r.Nodes) == 0:
 		d.add(state.Grow, state.Goal{}, true)
 	case d.done(state.Grow) && !d.done(state.Fill):
-		skipped := len(d.journey.members(r.Pool)) - len(d.journey.movable(r.Pool))
+		skipped := len(d.route.Members(r.Pool)) - len(d.route.Movable(r.Pool))
 		d.add(state.Fill, state.Goal{Nodes: r.Pool.Nodes, Size: r.Size - skipped + r.Pool.Surge}, false)
 	case r.Pool.Driver.ByNode():
 		return d.startNodes() && d.close(format.Completed)
@@ -182,7 +148,7 @@ func (d *driving) advance() (over bool) {
 }
 
 // expireHook has before run again if its hop is held up: a snapshot must not be days old when the hop starts.
-func (d *driving) expireHook() {
+func (d *rollout) expireHook() {
 	begun := d.done(state.Drive) || d.inHand(d.subject, state.Drive) || len(d.r.Nodes) > 0 || d.moved()
 	if d.done(state.Before) && d.held() && !begun {
 		d.r.Done, d.r.Attempt = slices.DeleteFunc(d.r.Done, func(t state.Task) bool { return t == state.Before }), d.r.Attempt+1
@@ -190,7 +156,7 @@ func (d *driving) expireHook() {
 }
 
 // windDown lets what is in hand finish, undoes what has had no effect, and closes.
-func (d *driving) windDown() (over bool) {
+func (d *rollout) windDown() (over bool) {
 	r := &d.r
 	d.gate.failure = nil
 	maps.DeleteFunc(r.Nodes, func(_ string, n state.NodeProgress) bool { return n.Failed || n.Revived || n.Task == state.Drain })
@@ -204,9 +170,9 @@ func (d *driving) windDown() (over bool) {
 	if len(r.Nodes) > 0 {
 		return false
 	}
-	moved, legs := d.moved(), d.journey.legs
+	moved, legs := d.moved(), d.route.Legs
 	// A request that the very next leg overwrites need not be taken back first.
-	superseded := len(legs) > 0 && legs[0].subject == d.subject && legs[0].pool.Driver == r.Pool.Driver && !d.paused && len(d.journey.blockers) == 0
+	superseded := len(legs) > 0 && legs[0].Subject == d.subject && legs[0].Pool.Driver == r.Pool.Driver && !d.paused && len(d.route.Blockers) == 0
 	withdraws := r.Pool.Driver == format.ManifestsDriver && len(r.Asked.Objects) > 0 && !moved && !superseded && !d.done(state.Withdraw) && !r.From.IsZero()
 	if withdraws || r.Grown && !d.done(state.Shrink) {
 		if failure, failed := d.seen.Journal.Failures[d.subject]; r.Abandoned && r.Failed && failed { // Undoing has failed too.
@@ -226,14 +192,14 @@ func (d *driving) windDown() (over bool) {
 }
 
 // close ends the rollout, once a pool that has grown has shrunk again.
-func (d *driving) close(result format.Result) (over bool) {
+func (d *rollout) close(result format.Result) (over bool) {
 	if d.r.Grown && !d.done(state.Shrink) {
 		d.add(state.Shrink, state.Goal{}, false)
 		return false
 	}
 	closing := Closing{result, slices.Concat(d.r.Served, d.r.Moved), d.paused, d.unsafe}
 	if _, addon := d.subject.Component(); !d.r.Pool.Driver.ByNode() && !addon && result != format.RolledBack {
-		for _, n := range d.journey.movable(d.r.Pool) {
+		for _, n := range d.route.Movable(d.r.Pool) {
 			if n.Kubelet.Reaches(d.r.To, d.r.Back) {
 				closing.Nodes = append(closing.Nodes, n.Name)
 			}

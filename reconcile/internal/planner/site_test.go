@@ -8,6 +8,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -116,7 +117,7 @@ func (v *voyage) look() {
 // plan makes the three calls of a pass.
 func (v *voyage) plan() planner.Plan {
 	var rendered builds
-	for _, c := range planner.Route(v.cluster, v.Cluster, v.at.Now) {
+	for _, c := range route.Find(v.cluster, v.Cluster, v.at.Now).Components() {
 		b := app(c.Name, c.Version.String())
 		if b.Component = c; c.Observe != nil {
 			b.Objects = nil

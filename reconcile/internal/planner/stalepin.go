@@ -16,12 +16,12 @@ type pins struct {
 	kept     map[string][]state.Replacement
 	warnings []format.Finding
 	// declared has the documents behind the renders that use a removed API.
-	declared map[ErrandKey]map[string][]preflight.Declaration
+	declared map[TemplateKey]map[string][]preflight.Declaration
 }
 
 // findPins looks for copies of what the components replace, or have replaced.
 // With nothing of either kind, it reads no manifest.
-func (d *decision) findPins(files func(ErrandKey) []preflight.File) {
+func (d *decision) findPins(files func(TemplateKey) []preflight.File) {
 	stale, by := preflight.Stale{}, map[state.Replacement]string{}
 	kept := map[string][]state.Replacement{}
 	for _, c := range d.components {
@@ -78,7 +78,7 @@ func (d *decision) replacedBy(c *component) []state.Replacement {
 	if slices.Contains(d.incomplete, c.Name) {
 		return all
 	}
-	before, _ := d.before(c)
+	before, _ := d.predecessor(c)
 	if all = preflight.Then(all, replacements(before, c)); len(all) == 0 {
 		return nil
 	}
@@ -111,8 +111,8 @@ func stalePins(holder, replacer string, r state.Replacement, copies []preflight.
 func (d *decision) checkPins() {
 	d.warn(d.pins.warnings...)
 	for _, c := range d.components {
-		if _, known := d.before(c); !known {
-			d.uncheck(format.StalePin)
+		if _, known := d.predecessor(c); !known {
+			d.leaveUnchecked(format.StalePin)
 		}
 		// Until the step has succeeded, the inventory keeps what would hold after a revert too.
 		if step := d.verdicts[c.subject].step; step != nil && step.Action == state.Apply {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -57,15 +58,12 @@ func StandingWarnings(p Plan, status format.Status) (warnings []format.Finding) 
 	return warnings
 }
 
-// recalledPool is the label by which a recalled node tells its pool.
-const recalledPool = "pool"
-
 func recallKubernetes(seen *state.Cluster, status format.Status) {
 	k := status.Kubernetes
 	seen.APIServers, seen.Since = slices.Clone(k.APIServers), k.Since
 	if major, _ := k.Observed.Numbers(); major > 1 {
 		if seen.Platform = []format.Version{k.Observed}; len(seen.APIServers) == 0 {
-			seen.APIServers = []format.Version{asKubernetes(k.Observed)}
+			seen.APIServers = []format.Version{route.AsKubernetes(k.Observed)}
 		}
 	} else if !k.Observed.IsZero() {
 		seen.APIServers = append(seen.APIServers, k.Observed)
@@ -78,7 +76,7 @@ func recallKubernetes(seen *state.Cluster, status format.Status) {
 	add := func(pool string, versions []format.Version) {
 		for _, v := range versions {
 			if v.Minor() >= 0 {
-				seen.Nodes = append(seen.Nodes, state.Node{Labels: map[string]string{recalledPool: pool}, Kubelet: v, Ready: true})
+				seen.Nodes = append(seen.Nodes, state.Node{Labels: map[string]string{route.PoolLabel: pool}, Kubelet: v, Ready: true})
 			}
 		}
 	}

@@ -11,35 +11,37 @@ import (
 )
 
 // inHand reports whether the journal has a task of the subject in hand.
-func (d *driving) inHand(subject format.Subject, task state.Task) bool {
+func (d *rollout) inHand(subject format.Subject, task state.Task) bool {
 	return d.seen.Journal.InHand[subject].Task == task
 }
 
-// open reports whether something new may begin.
-func (d *driving) open() bool { return d.gate.step.Ready() && d.gate.failure == nil && !d.Finishing }
+// mayStart reports whether something new may begin.
+func (d *rollout) mayStart() bool {
+	return d.gate.step.Ready() && d.gate.failure == nil && !d.Finishing
+}
 
 // held reports whether a pause, the calendar or a wave holds the rollout, which may be for days.
-func (d *driving) held() bool { return d.gate.pausedAt != "" || timed(d.gate.step.Wait) }
+func (d *rollout) held() bool { return d.gate.pausedAt != "" || timed(d.gate.step.Wait) }
 
 // add plans a task that concerns no single node. A gated one is a new move,
 // which waits for whatever holds the rollout back.
-func (d *driving) add(task state.Task, goal state.Goal, gated bool) {
-	if gated && !d.open() && !d.inHand(d.subject, task) {
+func (d *rollout) add(task state.Task, goal state.Goal, gated bool) {
+	if gated && !d.mayStart() && !d.inHand(d.subject, task) {
 		return
 	}
 	t := d.newTask(d.subject, state.Work{Task: task, Goal: goal}, d.r.Started, d.r.Attempt)
 	switch task {
 	case state.Grow:
-		t.Errand.Size = strconv.Itoa(d.r.Size + d.r.Pool.Surge)
+		t.Template.Size = strconv.Itoa(d.r.Size + d.r.Pool.Surge)
 	case state.Shrink:
-		t.Errand.Size = strconv.Itoa(d.r.Size)
+		t.Template.Size = strconv.Itoa(d.r.Size)
 	case state.Arrive:
 		t.Work.Run, t.Deadline = d.r.Asked, d.r.Deadline
 	}
 	d.k.Tasks = append(d.k.Tasks, t)
 }
 
-func (d *driving) newTask(subject format.Subject, work state.Work, started time.Time, attempt int) Task {
+func (d *rollout) newTask(subject format.Subject, work state.Work, started time.Time, attempt int) Task {
 	r := d.r
 	work.Of, work.Timeout = d.subject, r.Pool.Timeout
 	work.ID = digest(fmt.Sprint(d.seen.ID, d.subject, r.To, r.Started.UnixMilli(), work.Task, work.Node, work.Phase, started.UnixMilli(), attempt))[:16]
@@ -49,8 +51,8 @@ func (d *driving) newTask(subject format.Subject, work state.Work, started time.
 	if d.Hold == format.Locked {
 		t.Wait = format.Locked
 	}
-	if e, ok := errand(d.subject, r, work.Task); ok {
-		e.Node, e.Phase, t.Errand = work.Node, work.Phase, &e
+	if e, ok := templateOf(d.subject, r, work.Task); ok {
+		e.Node, e.Phase, t.Template = work.Node, work.Phase, &e
 	}
 	return t
 }
@@ -60,7 +62,7 @@ func (d *decision) driveAddons(k *Kubernetes) {
 	for _, c := range d.components {
 		v := d.verdicts[c.subject]
 		if _, open := d.seen.Journal.Rollouts[v.subject]; v.step != nil && v.step.Action == state.Upgrade && (open || len(c.Command) > 0) {
-			d.drive(k, d.journey.addonLeg(c.Component.Component, v.step.From), v)
+			d.drive(k, d.route.AddonLeg(c.Component.Component, v.step.From), v)
 		}
 	}
 	for subject := range d.seen.Journal.Rollouts {

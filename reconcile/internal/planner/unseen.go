@@ -11,7 +11,7 @@ import (
 func (d *decision) checkUnseen() {
 	for _, c := range d.components {
 		if step := d.verdicts[c.subject].step; c.Reveal != nil && step != nil && step.Action == state.Apply {
-			d.uncheck(format.RenderFailed) // Only the step has the key.
+			d.leaveUnchecked(format.RenderFailed) // Only the step has the key.
 		}
 	}
 	if d.seen.Live {
@@ -19,48 +19,31 @@ func (d *decision) checkUnseen() {
 	}
 	for _, c := range d.components {
 		if c.Observe == nil && (d.verdicts[c.subject].step != nil || len(c.ahead) > 0) {
-			d.uncheck(format.Conflict)
+			d.leaveUnchecked(format.Conflict)
 		}
 		if len(c.Versions) > 0 && d.seen.Kubernetes().IsZero() {
-			d.uncheck(format.Incompatible)
+			d.leaveUnchecked(format.Incompatible)
 		}
 	}
 	for name := range d.former {
 		if d.seen.Inventories[name].Healthy == nil {
-			d.uncheck(format.UnsafePrune)
+			d.leaveUnchecked(format.UnsafePrune)
 		}
 	}
-	if unseen := d.journey.unseen(); slices.Contains(unseen, string(format.ControlPlane)) {
-		d.uncheck(format.Downgrade, format.KubeletSkew, format.MissingRelease)
+	if unseen := d.route.Unseen(); slices.Contains(unseen, string(format.ControlPlane)) {
+		d.leaveUnchecked(format.Downgrade, format.KubeletSkew, format.MissingRelease)
 	} else if unseen != nil {
-		d.uncheck(format.KubeletSkew)
+		d.leaveUnchecked(format.KubeletSkew)
 	}
 }
 
-// unseen names the control plane or the pools, where they may have to move and
-// their versions are not known.
-func (j *journey) unseen() (subjects []string) {
-	switch {
-	case j.seen.Live:
-	case len(j.servers()) == 0 && !j.target.IsZero():
-		return []string{string(format.ControlPlane)}
-	case len(j.stops) > 1:
-		for _, pool := range j.cluster.Pools {
-			if _, listed := j.seen.Journal.Driven[pool.Name]; !listed && pool.Name != format.Unassigned {
-				subjects = append(subjects, string(pool.Subject()))
-			}
-		}
-	}
-	return subjects
-}
-
-// foreseePrune stands in for the inventory, without the cluster: the step
+// predictDeletes stands in for the inventory, without the cluster: the step
 // deletes what the component has applied, and none renders now.
-func (d *decision) foreseePrune(step *Step) {
+func (d *decision) predictDeletes(step *Step) {
 	name := step.Component.Name
 	present, known := d.present(name)
 	if !known {
-		d.uncheck(format.UnsafePrune)
+		d.leaveUnchecked(format.UnsafePrune)
 	}
 	if step.Inventory.Healthy == nil || slices.Contains(d.incomplete, name) {
 		return

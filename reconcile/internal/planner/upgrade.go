@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -29,22 +30,22 @@ type Kubernetes struct {
 	Tasks []Task
 }
 
-// upgrade decides about the journey's legs, and returns a step for each.
+// upgrade decides about the route's legs, and returns a step for each.
 func (d *decision) upgrade(p *Plan, ordered []*verdict) []Step {
-	j, k := d.journey, &p.Kubernetes
-	k.Desired, k.Pools, k.NotUpgradeable = j.target, j.goals, j.upgradeable()
+	j, k := d.route, &p.Kubernetes
+	k.Desired, k.Pools, k.NotUpgradeable = j.Target, j.Goals, j.NotUpgradeable()
 	k.Rollouts, k.Closed = map[format.Subject]state.Rollout{}, map[format.Subject]Closing{}
-	if len(j.servers()) == 0 {
-		k.Desired = j.cluster.Kubernetes.Version
+	if len(j.Servers()) == 0 {
+		k.Desired = d.cluster.Kubernetes.Version
 	}
-	steps := make([]Step, len(j.legs))
-	for i, l := range j.legs {
-		steps[i] = Step{Step: state.Step{Subject: l.subject, Action: state.Upgrade, From: l.From, To: state.Target{Version: l.To}}, Driver: l.pool.Driver}
+	steps := make([]Step, len(j.Legs))
+	for i, l := range j.Legs {
+		steps[i] = Step{Step: state.Step{Subject: l.Subject, Action: state.Upgrade, From: l.From, To: state.Target{Version: l.To}}, Driver: l.Pool.Driver}
 		if i > 0 {
-			steps[i].After = []format.Subject{j.legs[i-1].subject}
+			steps[i].After = []format.Subject{j.Legs[i-1].Subject}
 		}
-		if note := fmt.Sprintf("%s is external, and may move at every hop", l.subject); l.pool.Driver == format.External &&
-			l.pool.Name != "" && len(j.stops) > 2 && !slices.Contains(k.Notes, note) {
+		if note := fmt.Sprintf("%s is external, and may move at every hop", l.Subject); l.Pool.Driver == format.External &&
+			l.Pool.Name != "" && len(j.Stops) > 2 && !slices.Contains(k.Notes, note) {
 			k.Notes = append(k.Notes, note)
 		}
 	}
@@ -54,83 +55,83 @@ func (d *decision) upgrade(p *Plan, ordered []*verdict) []Step {
 		d.idle(p)
 		return steps
 	}
-	v := &verdict{subject: head.subject, pausedAt: d.cluster.PausedAt, inHand: open,
-		step: &Step{Step: state.Step{Subject: head.subject, Action: state.Upgrade, From: head.From, To: state.Target{Version: head.To}}, Driver: head.pool.Driver}}
+	v := &verdict{subject: head.Subject, pausedAt: d.cluster.PausedAt, inHand: open,
+		step: &Step{Step: state.Step{Subject: head.Subject, Action: state.Upgrade, From: head.From, To: state.Target{Version: head.To}}, Driver: head.Pool.Driver}}
 	d.verdicts[v.subject] = v
 	first := d.gateLeg(v, *head, ordered)
 	if d.verdicts[format.ControlPlane] == nil {
 		// Parked components wait for the control plane, which waits for the head.
-		d.verdicts[format.ControlPlane] = &verdict{subject: format.ControlPlane, step: &Step{After: []format.Subject{head.subject}}}
+		d.verdicts[format.ControlPlane] = &verdict{subject: format.ControlPlane, step: &Step{After: []format.Subject{head.Subject}}}
 	}
 	if !open && (len(v.blockers) > 0 || v.step.Wait == format.Paused) {
 		d.holdStops()
 	}
 	if !open && !d.stuck(v) || open && v.failure == nil && len(v.blockers) == 0 && v.step.Wait == "" {
-		d.postpone(head.subject, first, time.Time{})
+		d.postpone(head.Subject, first, time.Time{})
 	} else if !v.step.At.IsZero() && len(v.blockers) == 0 {
-		d.postpone(head.subject, first, v.step.At)
+		d.postpone(head.Subject, first, v.step.At)
 	}
 	d.drive(k, *head, v)
-	d.retime()
+	d.reschedule()
 
-	if len(j.legs) > 0 && j.legs[0].subject == head.subject && j.legs[0].To == head.To {
+	if len(j.Legs) > 0 && j.Legs[0].Subject == head.Subject && j.Legs[0].To == head.To {
 		steps[0] = *v.step
 	} else if len(steps) > 0 {
-		steps[0].After = []format.Subject{head.subject}
+		steps[0].After = []format.Subject{head.Subject}
 	}
 	d.explainLeg(p, v)
 	return steps
 }
 
 // head is the leg in hand, or else the first one ahead.
-func (d *decision) head() (_ *leg, open bool) {
+func (d *decision) head() (_ *route.Leg, open bool) {
 	for _, subject := range sortedKeys(d.seen.Journal.Rollouts) {
 		if _, addon := subject.Component(); !addon {
 			r := d.seen.Journal.Rollouts[subject]
-			l := leg{subject: subject, pool: r.Pool, back: r.Back}
+			l := route.Leg{Subject: subject, Pool: r.Pool, Back: r.Back}
 			l.From, l.To = r.From, r.To
 			return &l, true
 		}
 	}
-	if len(d.journey.legs) == 0 {
+	if len(d.route.Legs) == 0 {
 		return nil, false
 	}
-	return &d.journey.legs[0], false
+	return &d.route.Legs[0], false
 }
 
 // idle reports on a cluster that has no leg to take.
 func (d *decision) idle(p *Plan) {
-	j := d.journey
-	p.Blockers = append(p.Blockers, j.blockers...)
-	d.verdicts[format.ControlPlane] = &verdict{subject: format.ControlPlane, blockers: j.blockers}
-	for _, pool := range j.cluster.Pools {
-		behind := func(n state.Node) bool { return !n.Kubelet.Reaches(j.goals[pool.Name], false) }
-		if pool.Paused && slices.ContainsFunc(j.movable(pool), behind) && p.Next == nil {
+	j := d.route
+	p.Blockers = append(p.Blockers, j.Blockers...)
+	d.verdicts[format.ControlPlane] = &verdict{subject: format.ControlPlane, blockers: j.Blockers}
+	for _, pool := range d.cluster.Pools {
+		behind := func(n state.Node) bool { return !n.Kubelet.Reaches(j.Goals[pool.Name], false) }
+		if pool.Paused && slices.ContainsFunc(j.Movable(pool), behind) && p.Next == nil {
 			p.Next = &format.Next{Subject: pool.Subject(), Reason: format.Paused}
-			p.Kubernetes.Phase, p.Kubernetes.Message = format.PhasePaused, fmt.Sprintf("%s is paused short of %s", pool.Subject(), j.goals[pool.Name])
+			p.Kubernetes.Phase, p.Kubernetes.Message = format.PhasePaused, fmt.Sprintf("%s is paused short of %s", pool.Subject(), j.Goals[pool.Name])
 		}
 	}
 }
 
 // gateLeg sets what holds the head back. For a rollout in hand, that is what
 // holds its next node or driver. It returns the components that go first.
-func (d *decision) gateLeg(v *verdict, l leg, ordered []*verdict) (first map[*verdict]bool) {
-	j, step := d.journey, v.step
-	v.blockers = j.blockers
+func (d *decision) gateLeg(v *verdict, l route.Leg, ordered []*verdict) (first map[*verdict]bool) {
+	j, step := d.route, v.step
+	v.blockers = j.Blockers
 	if v.inHand {
 		// A hop that has begun must be able to finish, whatever has become of the rest of the way.
-		v.blockers = slices.DeleteFunc(slices.Clone(j.blockers), func(f format.Finding) bool {
-			return f.Subject != l.subject || slices.Contains([]format.Reason{format.Downgrade, format.MissingRelease, format.KubeletSkew}, f.Reason)
+		v.blockers = slices.DeleteFunc(slices.Clone(j.Blockers), func(f format.Finding) bool {
+			return f.Subject != l.Subject || slices.Contains([]format.Reason{format.Downgrade, format.MissingRelease, format.KubeletSkew}, f.Reason)
 		})
 	} else {
 		first = d.prerequisites(l, ordered)
 	}
-	if failure, failed := d.seen.Journal.Failures[l.subject]; failed && v.inHand {
+	if failure, failed := d.seen.Journal.Failures[l.Subject]; failed && v.inHand {
 		v.failure = &failure.Finding
 	}
 	waitsFor := map[*verdict]bool{}
-	for _, ailing := range d.ailing(l) {
-		waitsFor[ailing] = l.pool.Driver != format.External
+	for _, ailing := range d.awaited(l) {
+		waitsFor[ailing] = l.Pool.Driver != format.External
 	}
 	for _, other := range ordered {
 		if first[other] || waitsFor[other] {
@@ -144,13 +145,13 @@ func (d *decision) gateLeg(v *verdict, l leg, ordered []*verdict) (first map[*ve
 	case d.Hold != "":
 		step.Wait = d.Hold
 	case v.inHand:
-		d.timeLeg(v, l)
-	case l.pool.Driver == format.External:
+		d.scheduleLeg(v, l)
+	case l.Pool.Driver == format.External:
 		step.Wait, v.external = format.WaitingForExternal, fmt.Sprintf("someone else to upgrade it to %s", l.To)
-	case l.subject == format.ControlPlane && d.poolInFlux() != "":
+	case l.Subject == format.ControlPlane && d.poolInFlux() != "":
 		step.Wait, v.external = format.WaitingForExternal, d.poolInFlux()+" to finish changing version"
 	default:
-		d.timeLeg(v, l)
+		d.scheduleLeg(v, l)
 	}
 	return first
 }
@@ -158,8 +159,8 @@ func (d *decision) gateLeg(v *verdict, l leg, ordered []*verdict) (first map[*ve
 // poolInFlux names a pool that someone else is visibly in the middle of upgrading.
 func (d *decision) poolInFlux() string {
 	for _, pool := range d.cluster.Pools {
-		nodes := d.journey.movable(pool)
-		if d.seen.Live && !pool.Driver.ByNode() && !pool.Paused && len(kubelets(nodes)) > 1 &&
+		nodes := d.route.Movable(pool)
+		if d.seen.Live && !pool.Driver.ByNode() && !pool.Paused && len(route.Kubelets(nodes)) > 1 &&
 			slices.ContainsFunc(nodes, func(n state.Node) bool { return n.Cordoned || !n.Ready }) {
 			return string(pool.Subject())
 		}
@@ -171,7 +172,7 @@ func (d *decision) poolInFlux() string {
 func (d *decision) holdStops() {
 	for _, c := range d.components {
 		v := d.verdicts[c.subject]
-		onTheWay := c.Version != d.journey.configured(c.Name).Version && (!d.journey.tracks(c.Name) || c.Version != d.seen.Kubernetes().Release())
+		onTheWay := c.Version != d.route.Configured(c.Name).Version && (!d.route.Tracks(c.Name) || c.Version != d.seen.Kubernetes().Release())
 		if onTheWay && v.step != nil && v.step.Moves() && !v.inHand {
 			v.step.After, v.parked = []format.Subject{format.ControlPlane}, true
 			for _, other := range d.components {
@@ -186,7 +187,7 @@ func (d *decision) holdStops() {
 // explainLeg puts the head's verdict into the plan.
 func (d *decision) explainLeg(p *Plan, v *verdict) {
 	k := &p.Kubernetes
-	p.Blockers = append(p.Blockers, d.journey.blockers...)
+	p.Blockers = append(p.Blockers, d.route.Blockers...)
 	if v.failure != nil {
 		p.Failures = append(p.Failures, *v.failure)
 	}
@@ -201,7 +202,7 @@ func (d *decision) explainLeg(p *Plan, v *verdict) {
 	}
 	if !working || len(k.Rollouts) == 0 || !v.inHand || v.step.Wait != "" {
 		p.Next = v.step.next()
-	} else if legs := d.journey.legs; len(legs) > 1 {
-		p.Next = &format.Next{Subject: legs[1].subject}
+	} else if legs := d.route.Legs; len(legs) > 1 {
+		p.Next = &format.Next{Subject: legs[1].Subject}
 	}
 }

@@ -65,15 +65,15 @@ type Wanted struct {
 	used      map[need]bool
 	// incomplete names the components whose objects are not known.
 	incomplete []string
-	// errands are those of the way ahead, in order, and trials what came of them.
-	errands []ErrandKey
-	trials  map[ErrandKey]Trial
-	scopes  scopes
+	// templates are those of the way ahead, in order, and filled what came of them.
+	templates []TemplateKey
+	filled    map[TemplateKey]Filled
+	scopes    scopes
 	// former has what ran before, for the components that change or leave.
 	former map[string]*component
-	// began has what a step that has not ended well was to apply.
-	began map[string]*component
-	pins  pins
+	// unfinished has what a step that has not ended well was to apply.
+	unfinished map[string]*component
+	pins       pins
 	// listings and diffs are set by [Wanted.Compare].
 	listings listings
 	diffs    map[string]*diff
@@ -124,8 +124,8 @@ func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted
 		builds[i].Contents, objects = b.contents(), objects+len(b.Objects)
 	}
 	w.claims = make(map[state.Ref][]claim, objects)
-	w.began = map[string]*component{}
-	w.scopes, w.former, w.trials = newScopes(builds, seen), map[string]*component{}, map[ErrandKey]Trial{}
+	w.unfinished = map[string]*component{}
+	w.scopes, w.former, w.filled = newScopes(builds, seen), map[string]*component{}, map[TemplateKey]Filled{}
 	for _, b := range builds {
 		c := newComponent(b, w.scopes)
 		w.components = append(w.components, c)
@@ -146,24 +146,24 @@ func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted
 	return w
 }
 
-// Tried adds what came of one of the [Wanted.Errands].
-func (w *Wanted) Tried(e Errand, trial Trial) {
-	w.errands, w.trials[e.ErrandKey] = append(w.errands, e.ErrandKey), trial
-	if e.Component != nil && trial.Failure == nil {
-		b := Build{Component: *e.Component, Objects: trial.Objects, Contents: trial.Contents, Source: trial.Source}
+// SetFilled adds what came of one of the [Wanted.Templates].
+func (w *Wanted) SetFilled(e Template, filled Filled) {
+	w.templates, w.filled[e.TemplateKey] = append(w.templates, e.TemplateKey), filled
+	if e.Component != nil && filled.Failure == nil {
+		b := Build{Component: *e.Component, Objects: filled.Objects, Contents: filled.Contents, Source: filled.Source}
 		b.Version = e.Version
 		c := w.byName[b.Name]
 		c.ahead = append(c.ahead, stop{newComponent(b, w.scopes), e.Slot})
 	}
 }
 
-// Ran adds what a component rendered before the change that is now asked of it.
-func (w *Wanted) Ran(b Build) { w.former[b.Name] = newComponent(b, w.scopes) }
+// SetFormer adds what a component rendered before the change that is now asked of it.
+func (w *Wanted) SetFormer(b Build) { w.former[b.Name] = newComponent(b, w.scopes) }
 
-// Began adds what a component's last step applied, without its becoming healthy.
+// SetUnfinished adds what a component's last step applied, without its becoming healthy.
 // It returns that step's target.
-func (w *Wanted) Began(b Build) state.Target {
-	w.began[b.Name] = newComponent(b, w.scopes)
+func (w *Wanted) SetUnfinished(b Build) state.Target {
+	w.unfinished[b.Name] = newComponent(b, w.scopes)
 	return b.target()
 }
 

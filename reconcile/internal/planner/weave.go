@@ -6,60 +6,48 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
-
-// configured is a component as the cluster's file has it, before any routing.
-func (j *journey) configured(name string) format.Component {
-	if i, ok := j.places[name]; ok {
-		return j.cluster.Components[i]
-	}
-	return format.Component{}
-}
-
-func (j *journey) tracks(name string) bool { return j.configured(name).TracksKubernetes() }
-
-// precedesHop reports whether a stage comes before the control plane.
-func (j *journey) precedesHop(stage format.Stage) bool { return (stage == "webhooks") != j.back }
 
 // classify marks the components that a hop cannot go without, and those that
 // cannot go without a hop.
 func (d *decision) classify() {
-	j := d.journey
+	j := d.route
 	// These cannot reach their desired versions before the next hop.
-	short := slices.DeleteFunc(slices.Clone(d.components), func(c *component) bool { return j.tracks(c.Name) || len(j.addons[c.Name]) <= 1 })
+	short := slices.DeleteFunc(slices.Clone(d.components), func(c *component) bool { return j.Tracks(c.Name) || len(j.Moves[c.Name]) <= 1 })
 	for _, c := range d.components {
-		v, moves := d.verdicts[c.subject], j.addons[c.Name]
-		if !j.tracks(c.Name) {
-			v.desired = j.configured(c.Name).Version
+		v, moves := d.verdicts[c.subject], j.Moves[c.Name]
+		if !j.Tracks(c.Name) {
+			v.desired = j.Configured(c.Name).Version
 		}
 		if v.step != nil && v.step.Action == state.Await && d.disrupting() {
 			v.step, v.excused = nil, true // Its time to recover starts when upkeep stops disturbing it.
 		}
 		pending := v.step != nil && v.step.Moves() || v.external != ""
 		suits := c.Version.IsZero() || !slices.ContainsFunc(d.seen.APIServers, func(server format.Version) bool {
-			return !supports(j.configured(c.Name), c.Version, server)
+			return !route.Supports(j.Configured(c.Name), c.Version, server)
 		})
 		switch {
 		case len(moves) > 0 && moves[0].Slot == 0:
 			v.urgent = true
-		case pending && !suits && len(moves) > 0 && len(j.stops) > 1:
+		case pending && !suits && len(moves) > 0 && len(j.Stops) > 1:
 			v.blockers = slices.DeleteFunc(v.blockers, func(f format.Finding) bool { return f.Reason == format.Incompatible })
 			if v.parked = true; v.step != nil && v.step.Moves() {
 				v.external, v.step.After = "", []format.Subject{format.ControlPlane}
 			}
-		case pending && c.Observe == nil && !withinSkew(c.Component.Component, c.Version, j.kubernetesAt(0)) && !d.seen.Kubernetes().IsZero():
+		case pending && c.Observe == nil && !route.WithinSkew(c.Component.Component, c.Version, j.KubernetesAt(0)) && !d.seen.Kubernetes().IsZero():
 			v.blockers = append(v.blockers, format.Finding{Subject: v.subject, Reason: format.KubeletSkew,
 				Message: fmt.Sprintf("%s %s is outside the skew policy under Kubernetes %s", c.Name, c.Version, d.seen.Kubernetes()),
 				Remedy:  fmt.Sprintf("write %s: kubernetes, so that it follows the API servers", c.Name)})
 		case v.external != "" && c.Observe == nil:
 			v.parked = true
-		case j.tracks(c.Name) || c.usesKubernetes:
+		case j.Tracks(c.Name) || c.usesKubernetes:
 			v.urgent = true
 		case pending && !d.goesBack(c) && slices.ContainsFunc(short, func(o *component) bool { return d.reliesOn(c, o) }):
 			v.parked = true
 		default:
-			v.urgent = j.precedesHop(c.Stage)
+			v.urgent = j.PrecedesHop(c.Stage)
 		}
 		if v.parked {
 			short = include(short, c)
@@ -76,8 +64,8 @@ func (d *decision) reliesOn(c, other *component) bool {
 func precedesPools(stage format.Stage, back bool) bool { return (stage == "workloads") == back }
 
 // prerequisites are the components that must be settled before a leg starts.
-func (d *decision) prerequisites(l leg, ordered []*verdict) map[*verdict]bool {
-	last := len(d.journey.stops) == 1
+func (d *decision) prerequisites(l route.Leg, ordered []*verdict) map[*verdict]bool {
+	last := len(d.route.Stops) == 1
 	due := d.withCauses(ordered, func(v *verdict, c *component) bool {
 		if c == nil {
 			return !last
@@ -86,11 +74,11 @@ func (d *decision) prerequisites(l leg, ordered []*verdict) map[*verdict]bool {
 		pending := v.step != nil && v.step.Moves() || len(v.blockers) > 0 || v.external != "" || v.failure != nil && !v.unwell
 		return pending && !d.replaced(c, v) && (v.urgent || last)
 	})
-	if l.subject == format.ControlPlane {
+	if l.Subject == format.ControlPlane {
 		return due
 	}
 	return d.withCauses(ordered, func(v *verdict, c *component) bool {
-		return due[v] && (c == nil || precedesPools(c.Stage, l.back))
+		return due[v] && (c == nil || precedesPools(c.Stage, l.Back))
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/render"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -18,10 +19,10 @@ import (
 
 // Components routes and renders, and looks no further.
 func (s Surveyor) Components(ctx context.Context, snapshot *source.Snapshot, cluster format.Cluster, seen state.Cluster) (*Survey, error) {
-	route := planner.Route(cluster, seen, time.Now())
-	builds, outputs := make([]planner.Build, len(route)), make([]render.Output, len(route))
+	components := route.Find(cluster, seen, time.Now()).Components()
+	builds, outputs := make([]planner.Build, len(components)), make([]render.Output, len(components))
 	group, ctx := errgroup.WithContext(ctx)
-	for i, c := range route {
+	for i, c := range components {
 		group.Go(func() (err error) {
 			builds[i], outputs[i], err = s.build(ctx, snapshot, cluster.Name, c, seen)
 			if err == nil && s.At != nil && seen.Journal.Failures[format.ComponentSubject(c.Name)].Rollback == state.RollbackDue {
@@ -34,7 +35,7 @@ func (s Surveyor) Components(ctx context.Context, snapshot *source.Snapshot, clu
 		return nil, err
 	}
 	survey := &Survey{snapshot, cluster, seen, builds, planner.Prepare(cluster, builds, seen), map[string]render.Output{}}
-	for i, c := range route {
+	for i, c := range components {
 		survey.rendered[c.Name] = outputs[i]
 	}
 	return survey, nil

@@ -14,7 +14,7 @@ import (
 // pins has the manifests searched, and reads the files that lines are wanted from.
 // A file that cannot be read costs a finding only its place.
 func (s Surveyor) pins(ctx context.Context, survey *Survey, _ *clusters.Cluster) error {
-	survey.Wanted.Search(survey.Seen, time.Now(), func(key planner.ErrandKey) map[string]string {
+	survey.Wanted.Search(survey.Seen, time.Now(), func(key planner.TemplateKey) map[string]string {
 		output, texts := s.behind(ctx, survey, key), map[string]string{}
 		names := output.Inputs
 		if len(output.Vars) > 0 {
@@ -30,16 +30,16 @@ func (s Surveyor) pins(ctx context.Context, survey *Survey, _ *clusters.Cluster)
 	return ctx.Err()
 }
 
-// behind returns a component's render, or an errand's from the renderer's cache.
-func (s Surveyor) behind(ctx context.Context, survey *Survey, key planner.ErrandKey) render.Output {
-	if key == (planner.ErrandKey{Subject: key.Subject}) {
+// behind returns a component's render, or a template's from the renderer's cache.
+func (s Surveyor) behind(ctx context.Context, survey *Survey, key planner.TemplateKey) render.Output {
+	if key == (planner.TemplateKey{Subject: key.Subject}) {
 		return survey.rendered[key.Subject.Short()]
 	}
-	for _, e := range survey.Wanted.Errands(survey.Seen, time.Now()) {
-		if e.ErrandKey != key {
+	for _, e := range survey.Wanted.Templates(survey.Seen, time.Now()) {
+		if e.TemplateKey != key {
 			continue
 		}
-		request := errandRequest(survey.Cluster.Name, e)
+		request := templateRequest(survey.Cluster.Name, e)
 		request.Root = survey.Snapshot.Root()
 		output, _ := s.Renderer.Render(ctx, survey.Snapshot.Files(), request)
 		return output

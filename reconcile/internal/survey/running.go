@@ -9,6 +9,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -22,7 +23,7 @@ func (s Surveyor) renderRunning(ctx context.Context, survey *Survey, _ *clusters
 	var based []format.Component
 	if s.Base != nil {
 		if cluster, _ := s.Base.Cluster(survey.Cluster.Name); len(cluster.Faults) == 0 {
-			based = planner.Route(cluster, survey.Seen, time.Now())
+			based = route.Find(cluster, survey.Seen, time.Now()).Components()
 		}
 	}
 	names := slices.Collect(maps.Keys(survey.Seen.Inventories))
@@ -46,7 +47,7 @@ func (s Surveyor) renderRunning(ctx context.Context, survey *Survey, _ *clusters
 			return err
 		}
 		if found {
-			survey.Wanted.Ran(b)
+			survey.Wanted.SetFormer(b)
 		}
 	}
 	return nil
@@ -74,7 +75,7 @@ func (s Surveyor) began(ctx context.Context, survey *Survey, name string) error 
 	}
 	b, _, err := s.build(ctx, snapshot, survey.Cluster.Name, c, survey.Seen)
 	if err == nil && b.Rendered() && (applied.Source == "" || b.Gave(format.Healthy{Version: applied.Version, Source: applied.Source})) {
-		inventory.Applied = survey.Wanted.Began(b)
+		inventory.Applied = survey.Wanted.SetUnfinished(b)
 		survey.Seen.Inventories[name] = inventory
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"github.com/upkeep-sh/upkeep/clusters"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/registry"
 	"github.com/upkeep-sh/upkeep/render"
 	"github.com/upkeep-sh/upkeep/source"
@@ -59,7 +60,7 @@ func (s Surveyor) Live(ctx context.Context, snapshot *source.Snapshot, cluster f
 		err = s.lookAhead(ctx, survey, conn)
 		survey.Wanted.Compare(survey.Seen)
 	}
-	if err == nil && planner.DrainsAhead(cluster, survey.Seen, time.Now()) {
+	if err == nil && route.Find(cluster, survey.Seen, time.Now()).DrainsAhead() {
 		survey.Seen.Workloads, err = conn.Workloads(ctx)
 	}
 	return survey, err
@@ -95,12 +96,12 @@ func (s Surveyor) Files(ctx context.Context, snapshot *source.Snapshot, cluster 
 // Rerouted reports whether what has been seen since calls for other versions
 // than those that were rendered.
 func (s *Survey) Rerouted() bool {
-	return !slices.EqualFunc(planner.Route(s.Cluster, s.Seen, time.Now()), s.Builds, func(c format.Component, b planner.Build) bool { return c.Version == b.Version })
+	return !slices.EqualFunc(route.Find(s.Cluster, s.Seen, time.Now()).Components(), s.Builds, func(c format.Component, b planner.Build) bool { return c.Version == b.Version })
 }
 
 // lookAhead gathers what the preflights judge. Without a connection it asks no cluster.
 func (s Surveyor) lookAhead(ctx context.Context, survey *Survey, conn *clusters.Cluster) error {
-	for _, gather := range []func(context.Context, *Survey, *clusters.Cluster) error{s.tryErrands, s.renderRunning, s.pins, s.calls, s.images} {
+	for _, gather := range []func(context.Context, *Survey, *clusters.Cluster) error{s.fillTemplates, s.renderRunning, s.pins, s.calls, s.images} {
 		if err := gather(ctx, survey, conn); err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ func (s Surveyor) sources(ctx context.Context, snapshot *source.Snapshot, cluste
 	s.tracer = &tracer{}
 	survey, err := s.Components(ctx, snapshot, cluster, seen)
 	if err == nil {
-		err = s.tryErrands(ctx, survey, nil)
+		err = s.fillTemplates(ctx, survey, nil)
 	}
 	return slices.Sorted(slices.Values(s.tracer.sources)), err
 }

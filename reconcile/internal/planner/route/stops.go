@@ -1,9 +1,3 @@
-// Package route finds the way from the versions that run to those that are
-// wanted. It knows versions only.
-//
-// [Stops] gives the control plane's versions, k[0] (running) to k[n]. Everything
-// else moves in a slot: slot i is the time at k[i], before the hop to k[i+1].
-// [Pool] and [Component] each put as few moves into the slots as are safe.
 package route
 
 import (
@@ -12,15 +6,9 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// A Move changes one subject's version in a slot.
-type Move struct {
-	Slot     int
-	From, To format.Version
-}
-
-// Newest returns the newest release in a minor. One without a patch wins: it
+// NewestRelease returns the newest release in a minor. One without a patch wins: it
 // stands for whichever the provider has.
-func Newest(releases []format.Release, minor int) (newest format.Version, ok bool) {
+func NewestRelease(releases []format.Release, minor int) (newest format.Version, ok bool) {
 	for _, r := range releases {
 		if v := r.Version; v.Minor() == minor && (!ok || !v.HasPatch() || newest.HasPatch() && newest.Less(v)) {
 			newest, ok = v, true
@@ -29,10 +17,10 @@ func Newest(releases []format.Release, minor int) (newest format.Version, ok boo
 	return newest, ok
 }
 
-// Stops returns the control plane's versions from running to target, both
+// stopsBetween returns the control plane's versions from running to target, both
 // included, never more than a minor apart. If releases lacks some minors on the
 // way, it returns those instead.
-func Stops(running, target format.Version, releases []format.Release, back bool) (stops []format.Version, missing []int) {
+func stopsBetween(running, target format.Version, releases []format.Release, back bool) (stops []format.Version, missing []int) {
 	stops = []format.Version{running}
 	if running.Reaches(target, back) {
 		return stops, nil
@@ -43,11 +31,11 @@ func Stops(running, target format.Version, releases []format.Release, back bool)
 	}
 	if running.Minor() != target.Minor() {
 		// An upgrade is best tested from the newest patch of the minor that it leaves.
-		if patch, ok := Newest(releases, running.Minor()); ok && !back && !running.Meets(patch) {
+		if patch, ok := NewestRelease(releases, running.Minor()); ok && !back && !running.Meets(patch) {
 			stops = append(stops, patch)
 		}
 		for minor := running.Minor() + step; minor != target.Minor(); minor += step {
-			stop, ok := Newest(releases, minor)
+			stop, ok := NewestRelease(releases, minor)
 			if stops = append(stops, stop); !ok {
 				missing = append(missing, minor)
 			}

@@ -1,4 +1,4 @@
-package planner
+package route
 
 import (
 	"cmp"
@@ -6,36 +6,35 @@ import (
 	"slices"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
-	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// findPoolMoves adds a pool's legs to the journey, or the reason why it has none.
-func (j *journey) findPoolMoves(pool format.Pool) {
-	members := j.members(pool)
+// findPoolMoves adds a pool's legs to the route, or the reason why it has none.
+func (j *Route) findPoolMoves(pool format.Pool) {
+	members := j.Members(pool)
 	j.warnOfHolds(pool, members)
-	if pool.Name == format.Unassigned && (j.target.IsZero() || len(members) == 0) {
+	if pool.Name == format.Unassigned && (j.Target.IsZero() || len(members) == 0) {
 		return // Nobody has asked anything of these nodes.
 	}
-	stops := slices.Clone(j.stops)
-	stops[0] = j.here()
+	stops := slices.Clone(j.Stops)
+	stops[0] = j.current()
 	end := stops[len(stops)-1]
-	k := route.Kubelets{Running: kubelets(j.movable(pool)), Goal: end, Lower: j.back && pool.Driver != format.External}
-	k.Stuck = kubelets(slices.DeleteFunc(slices.Clone(members), func(n state.Node) bool { return n.Skip == "" }))
-	if driven, known := j.seen.Journal.Driven[pool.Name]; j.dormant(pool) {
+	k := poolVersions{Running: Kubelets(j.Movable(pool)), Goal: end, Lower: j.Back && pool.Driver != format.External}
+	k.Stuck = Kubelets(slices.DeleteFunc(slices.Clone(members), func(n state.Node) bool { return n.Skip == "" }))
+	if driven, known := j.seen.Journal.Driven[pool.Name]; j.scaledToZero(pool) {
 		if k.Unknown = !known && j.seen.Live || known && driven.IsZero(); !driven.IsZero() {
 			k.Running = []format.Version{driven}
 		}
 	}
 
-	j.goals[pool.Name] = cmp.Or(j.target, end)
+	j.Goals[pool.Name] = cmp.Or(j.Target, end)
 	if !pool.Version.IsZero() {
 		k.Goal = j.resolve(pool.Subject(), pool.Version, cmp.Or(append(slices.Clone(k.Running), end)...))
-		j.goals[pool.Name] = k.Goal
-		if !covers(end, k.Goal) && !covers(j.stops[len(j.stops)-1], k.Goal) {
-			if !covers(j.target, k.Goal) { // Otherwise the way is barred, and its blocker says why.
-				j.block(format.Finding{Subject: pool.Subject(), Reason: format.KubeletSkew,
-					Message: fmt.Sprintf("pool %s is to run %s, which is newer than the control plane's %s", pool.Name, k.Goal, cmp.Or(j.target, end)),
+		j.Goals[pool.Name] = k.Goal
+		if !Covers(end, k.Goal) && !Covers(j.Stops[len(j.Stops)-1], k.Goal) {
+			if !Covers(j.Target, k.Goal) { // Otherwise the way is barred, and its blocker says why.
+				j.Block(format.Finding{Subject: pool.Subject(), Reason: format.KubeletSkew,
+					Message: fmt.Sprintf("pool %s is to run %s, which is newer than the control plane's %s", pool.Name, k.Goal, cmp.Or(j.Target, end)),
 					Remedy:  "raise kubernetes too, or lower the pool's version"})
 			}
 			return
@@ -46,22 +45,22 @@ func (j *journey) findPoolMoves(pool format.Pool) {
 	if pool.Paused {
 		k.Stuck, k.Running, k.Unknown = slices.Concat(k.Running, k.Stuck), nil, false
 	}
-	moves, breach := route.Pool(j.rule, stops, j.back, k)
-	if breach != nil {
-		j.breach(pool, breach)
+	moves, breached := poolMoves(j.rule, stops, j.Back, k)
+	if breached != nil {
+		j.breach(pool, breached)
 	}
 	for _, move := range moves {
-		j.legs = append(j.legs, j.newLeg(pool, move, !move.From.IsZero() && move.From.Reaches(move.To, false)))
+		j.Legs = append(j.Legs, j.newLeg(pool, move, !move.From.IsZero() && move.From.Reaches(move.To, false)))
 	}
 }
 
-// covers reports whether a control plane is, or may turn out to be, no older than a kubelet.
-func covers(server, kubelet format.Version) bool {
+// Covers reports whether a control plane is, or may turn out to be, no older than a kubelet.
+func Covers(server, kubelet format.Version) bool {
 	return server.Reaches(kubelet, false) || !server.HasPatch() && server.Minor() == kubelet.Minor()
 }
 
 // mayLower decides about a pool that is held at a version older than it runs.
-func (j *journey) mayLower(pool format.Pool, k route.Kubelets) bool {
+func (j *Route) mayLower(pool format.Pool, k poolVersions) bool {
 	if len(k.Running) == 0 || pool.Paused || pool.Driver == format.External {
 		return false
 	}
@@ -72,19 +71,19 @@ func (j *journey) mayLower(pool format.Pool, k route.Kubelets) bool {
 	finding := format.Finding{Subject: pool.Subject(), Reason: format.Downgrade,
 		Message: fmt.Sprintf("pool %s runs %s, and Git holds it at %s", pool.Name, newest, k.Goal),
 		Remedy:  fmt.Sprintf("set its version to %s, or use paused to stop it where it is", newest.Release())}
-	if j.accepts(finding, k.Goal) {
+	if j.Accepts(finding, k.Goal) {
 		return true
 	}
 	if pool.Driver.ByNode() || newest.Minor() != k.Goal.Minor() {
-		j.block(finding, k.Goal)
+		j.Block(finding, k.Goal)
 	}
 	return false
 }
 
-func (j *journey) breach(pool format.Pool, b *route.Breach) {
+func (j *Route) breach(pool format.Pool, b *breach) {
 	var names []string
 	skipped := true
-	for _, n := range j.members(pool) {
+	for _, n := range j.Members(pool) {
 		if !j.rule.Allows(b.Server.Minor(), n.Kubelet.Minor()) && n.Name != "" {
 			names, skipped = append(names, n.Name), skipped && n.Skip != ""
 		}
@@ -110,38 +109,38 @@ func (j *journey) breach(pool format.Pool, b *route.Breach) {
 	default:
 		finding.Remedy = "raise maxKubeletSkew, or bring those nodes into line by hand"
 	}
-	j.block(finding)
+	j.Block(finding)
 }
 
-func (j *journey) warnOfHolds(pool format.Pool, members []state.Node) {
+func (j *Route) warnOfHolds(pool format.Pool, members []state.Node) {
 	if pool.Driver == format.External && (pool.Paused || !pool.Version.IsZero()) {
-		j.warnings = append(j.warnings, format.Finding{Subject: pool.Subject(), Reason: format.HoldNotEnforced,
+		j.Warnings = append(j.Warnings, format.Finding{Subject: pool.Subject(), Reason: format.HoldNotEnforced,
 			Message: fmt.Sprintf("pool %s is held, but upkeep does not drive it, so nothing stops its upgrade", pool.Name),
 			Remedy:  "hold it where it is upgraded too; upkeep keeps the control plane within its reach either way"})
 	}
 	if pool.Name == format.Unassigned { // the last pool: take the control plane's turn too
-		members = append(j.members(j.cluster.ControlPlane), members...)
+		members = append(j.Members(j.cluster.ControlPlane), members...)
 	}
 	for _, n := range members {
 		if n.Skip != "" {
-			j.warnings = append(j.warnings, format.Finding{Subject: format.NodeSubject(n.Name), Reason: format.NodeSkipped,
+			j.Warnings = append(j.Warnings, format.Finding{Subject: format.NodeSubject(n.Name), Reason: format.NodeSkipped,
 				Message: fmt.Sprintf("%s is left out of upgrades (%s), and still counts for skew", n.Name, n.Skip),
 				Remedy:  fmt.Sprintf("to take it in again: kubectl annotate node %s %s-", n.Name, state.SkipAnnotation)})
 		}
 	}
 }
 
-// upgradeable says why the next minor would break the skew policy, if it would.
-func (j *journey) upgradeable() string {
-	servers := j.servers()
+// NotUpgradeable says why the next minor would break the skew policy, if it would.
+func (j *Route) NotUpgradeable() string {
+	servers := j.Servers()
 	if len(servers) == 0 {
 		return ""
 	}
 	next := servers[0].Minor() + 1
 	var names []string
 	for _, pool := range append([]format.Pool{j.cluster.ControlPlane}, j.cluster.Pools...) {
-		members := j.members(pool)
-		if driven := j.seen.Journal.Driven[pool.Name]; j.dormant(pool) && !driven.IsZero() {
+		members := j.Members(pool)
+		if driven := j.seen.Journal.Driven[pool.Name]; j.scaledToZero(pool) && !driven.IsZero() {
 			members = []state.Node{{Kubelet: driven}}
 		}
 		for _, n := range members {

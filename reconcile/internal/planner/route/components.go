@@ -1,47 +1,31 @@
-package planner
+package route
 
 import (
 	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
-	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/policy"
-	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// Route returns the cluster's components at the versions to render them at: the
+// Components returns the cluster's components at the versions to render them at: the
 // desired one, unless the next hop needs a stop on the way or it tracks Kubernetes.
-func Route(cluster format.Cluster, seen state.Cluster, now time.Time) []format.Component {
-	j := newJourney(cluster, seen, now)
-	components := slices.Clone(cluster.Components)
+func (j *Route) Components() []format.Component {
+	components := slices.Clone(j.cluster.Components)
 	for i, c := range components {
-		if moves := j.addons[c.Name]; len(moves) > 0 && moves[0].Slot == 0 {
+		if moves := j.Moves[c.Name]; len(moves) > 0 && moves[0].Slot == 0 {
 			components[i].Version = moves[0].To
-		} else if running := seen.Kubernetes(); c.TracksKubernetes() && !running.IsZero() {
+		} else if running := j.seen.Kubernetes(); c.TracksKubernetes() && !running.IsZero() {
 			components[i].Version = running.Release()
 		}
 	}
 	return components
 }
 
-// kubernetesAt is the Kubernetes version in a slot, in Kubernetes' own numbering.
-func (j *journey) kubernetesAt(slot int) format.Version {
-	if slot == 0 || slot >= len(j.stops) {
-		return j.seen.Kubernetes().Release()
-	}
-	return asKubernetes(j.stops[slot])
-}
-
-func asKubernetes(v format.Version) format.Version {
-	if major, _ := v.Numbers(); major != 1 {
-		v, _ = format.ParseVersion(fmt.Sprintf("1.%d", v.Minor()))
-	}
-	return v.Release()
-}
+// PrecedesHop reports whether a stage comes before the control plane.
+func (j *Route) PrecedesHop(stage format.Stage) bool { return (stage == "webhooks") != j.Back }
 
 // skewRule returns the policy for a component that is itself part of Kubernetes.
 func skewRule(c format.Component) (allows func(server, own int) bool, reason format.Reason) {
@@ -54,23 +38,24 @@ func skewRule(c format.Component) (allows func(server, own int) bool, reason for
 	return nil, ""
 }
 
-// withinSkew reports whether a component's version may run under a Kubernetes.
-func withinSkew(c format.Component, version, kubernetes format.Version) bool {
+// WithinSkew reports whether a component's version may run under a Kubernetes.
+func WithinSkew(c format.Component, version, kubernetes format.Version) bool {
 	allows, _ := skewRule(c)
 	major, _ := version.Numbers()
 	return allows == nil || major != 1 || allows(kubernetes.Minor(), version.Minor())
 }
 
-func supports(c format.Component, version, kubernetes format.Version) bool {
+// Supports reports whether the skew policy and a component's versions allow it under a Kubernetes.
+func Supports(c format.Component, version, kubernetes format.Version) bool {
 	supported, listed := c.Supported(version)
-	return withinSkew(c, version, kubernetes) && (len(c.Versions) == 0 || listed && supported.Place(kubernetes) == 0)
+	return WithinSkew(c, version, kubernetes) && (len(c.Versions) == 0 || listed && supported.Place(kubernetes) == 0)
 }
 
-// findAddonMoves weaves one component between the hops.
-func (j *journey) findAddonMoves(c format.Component) {
-	stops := make([]format.Version, len(j.stops))
+// findComponentMoves weaves one component between the hops.
+func (j *Route) findComponentMoves(c format.Component) {
+	stops := make([]format.Version, len(j.Stops))
 	for slot := range stops {
-		stops[slot] = j.kubernetesAt(slot)
+		stops[slot] = j.KubernetesAt(slot)
 	}
 	running, runs := j.seen.Running(c)
 	if c.TracksKubernetes() {
@@ -82,14 +67,14 @@ func (j *journey) findAddonMoves(c format.Component) {
 		return
 	}
 	finding := format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.Incompatible}
-	addon := route.Addon{Running: running, Desired: c.Version, Listed: slices.Collect(maps.Keys(c.Versions))}
-	addon.Supports = func(version, kubernetes format.Version) bool { return supports(c, version, kubernetes) }
-	if j.accepts(finding, c.Version) {
-		addon.Supports = func(version, kubernetes format.Version) bool { return withinSkew(c, version, kubernetes) }
+	addon := addon{Running: running, Desired: c.Version, Listed: slices.Collect(maps.Keys(c.Versions))}
+	addon.Supports = func(version, kubernetes format.Version) bool { return Supports(c, version, kubernetes) }
+	if j.Accepts(finding, c.Version) {
+		addon.Supports = func(version, kubernetes format.Version) bool { return WithinSkew(c, version, kubernetes) }
 	} else if runs && running.IsZero() && len(c.Versions) > 0 {
 		finding.Message = fmt.Sprintf("%s runs already, but its images do not tell which of its versions it is", c.Name)
 		finding.Remedy = "have upkeep take it over before Kubernetes is upgraded, or add the running version to its versions"
-		j.block(finding, c.Version)
+		j.Block(finding, c.Version)
 		return
 	}
 	// What is paused stays where it is, and another tool never takes a component back.
@@ -97,14 +82,14 @@ func (j *journey) findAddonMoves(c format.Component) {
 		addon.Desired, addon.Listed = running, nil
 	}
 
-	moves, unreachable := route.Component(stops, addon)
-	if j.addons[c.Name] = slices.DeleteFunc(moves, func(m route.Move) bool { return m.To.IsZero() }); unreachable.IsZero() {
+	moves, unreachable := componentMoves(stops, addon)
+	if j.Moves[c.Name] = slices.DeleteFunc(moves, func(m Move) bool { return m.To.IsZero() }); unreachable.IsZero() {
 		return
 	}
 	stuck := cmp.Or(addon.Desired, running)
 	supported, listed := c.Supported(stuck)
 	switch {
-	case !withinSkew(c, stuck, unreachable) || len(c.Versions) == 0:
+	case !WithinSkew(c, stuck, unreachable) || len(c.Versions) == 0:
 		finding.Reason = reason
 		finding.Message = fmt.Sprintf("%s %s cannot stay within the skew policy on the way to Kubernetes %s", c.Name, stuck, unreachable)
 		finding.Remedy = fmt.Sprintf("write %s: kubernetes, so that it follows each hop", c.Name)
@@ -121,31 +106,42 @@ func (j *journey) findAddonMoves(c format.Component) {
 	if c.Paused {
 		finding.Remedy = "take paused off " + c.Name
 	}
-	j.block(finding, c.Version)
+	j.Block(finding, c.Version)
 }
 
 // track moves a component after each hop, or going back, before it.
-func (j *journey) track(c format.Component, running format.Version, stops []format.Version) {
+func (j *Route) track(c format.Component, running format.Version, stops []format.Version) {
 	if c.Paused {
-		if _, reason := skewRule(c); !running.IsZero() && !withinSkew(c, running, stops[len(stops)-1]) {
-			j.block(format.Finding{Subject: format.ComponentSubject(c.Name), Reason: reason, Remedy: "take paused off " + c.Name,
+		if _, reason := skewRule(c); !running.IsZero() && !WithinSkew(c, running, stops[len(stops)-1]) {
+			j.Block(format.Finding{Subject: format.ComponentSubject(c.Name), Reason: reason, Remedy: "take paused off " + c.Name,
 				Message: fmt.Sprintf("%s is paused at %s, which is outside the skew policy under Kubernetes %s", c.Name, running, stops[len(stops)-1])})
 		}
 		return
 	}
 	from := stops[0]
 	for slot, to := range stops[1:] {
-		move := route.Move{Slot: slot + 1, From: from, To: to}
+		move := Move{Slot: slot + 1, From: from, To: to}
 		switch {
-		case from.Reaches(to, j.back):
+		case from.Reaches(to, j.Back):
 			continue
-		case j.back && to.HasPatch():
+		case j.Back && to.HasPatch():
 			move.Slot = slot
-		case !withinSkew(c, from, to) && j.back:
-			j.block(format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.MissingRelease,
+		case !WithinSkew(c, from, to) && j.Back:
+			j.Block(format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.MissingRelease,
 				Message: fmt.Sprintf("%s has to go back to %s before the control plane does, and that names no patch", c.Name, to),
 				Remedy:  fmt.Sprintf("list a full %s version in releases", to)})
 		}
-		j.addons[c.Name], from = append(j.addons[c.Name], move), to
+		j.Moves[c.Name], from = append(j.Moves[c.Name], move), to
 	}
 }
+
+// Configured is a component as the cluster's file has it, before any routing.
+func (j *Route) Configured(name string) format.Component {
+	if i, ok := j.places[name]; ok {
+		return j.cluster.Components[i]
+	}
+	return format.Component{}
+}
+
+// Tracks reports whether a component follows the API servers' version.
+func (j *Route) Tracks(name string) bool { return j.Configured(name).TracksKubernetes() }

@@ -7,8 +7,8 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// Kubelets is a pool, as far as versions go.
-type Kubelets struct {
+// poolVersions is a pool, as far as versions go.
+type poolVersions struct {
 	// Running are the versions of the nodes that can be moved, oldest first.
 	Running []format.Version
 	// Stuck are the versions of the nodes that cannot.
@@ -20,13 +20,13 @@ type Kubelets struct {
 	Lower bool
 }
 
-// A Breach is a kubelet that a stop of the control plane would leave outside the policy.
-type Breach struct{ Kubelet, Server format.Version }
+// A breach is a kubelet that a stop of the control plane would leave outside the policy.
+type breach struct{ Kubelet, Server format.Version }
 
-// Pool returns a pool's moves: one whenever the next hop would break the policy,
+// poolMoves returns a pool's moves: one whenever the next hop would break the policy,
 // and one at the end. Stops are the versions that it may be moved to; the first
 // stands for the running one. If there is a breach, no moves avoid it.
-func Pool(rule policy.Rule, stops []format.Version, back bool, pool Kubelets) (moves []Move, breach *Breach) {
+func poolMoves(rule policy.Rule, stops []format.Version, back bool, pool poolVersions) (moves []Move, _ *breach) {
 	running, last := pool.Running, len(stops)-1
 	move := func(slot int, to format.Version, lower bool) {
 		m := Move{Slot: slot, To: to}
@@ -63,7 +63,7 @@ func Pool(rule policy.Rule, stops []format.Version, back bool, pool Kubelets) (m
 				}
 			}
 			if strays && !rule.Allows(here.Minor(), to.Minor()) {
-				return moves, &Breach{to, here}
+				return moves, &breach{to, here}
 			}
 			move(slot, to, true)
 		case !back && (strays || pool.Unknown && next.Minor() != here.Minor()):
@@ -77,7 +77,7 @@ func Pool(rule policy.Rule, stops []format.Version, back bool, pool Kubelets) (m
 		// A patch changes no skew, so it goes through even where the policy is broken already.
 		all := slices.Concat(running, pool.Stuck)
 		if i := slices.IndexFunc(all, outside); i >= 0 && next.Minor() != here.Minor() {
-			return moves, &Breach{all[i], next}
+			return moves, &breach{all[i], next}
 		}
 	}
 
@@ -87,7 +87,7 @@ func Pool(rule policy.Rule, stops []format.Version, back bool, pool Kubelets) (m
 	}
 	move(last, pool.Goal, false)
 	if len(moves) > before && !rule.Allows(stops[last].Minor(), pool.Goal.Minor()) {
-		return moves[:before], &Breach{pool.Goal, stops[last]}
+		return moves[:before], &breach{pool.Goal, stops[last]}
 	}
 	return moves, nil
 }

@@ -26,74 +26,74 @@ import (
 // with or was last amended by. A refusal says why it cannot or may not run.
 func (s Surveyor) Equip(ctx context.Context, survey *Survey, task planner.Task, allowed []string) (_ state.Step, refusal *format.Finding, _ error) {
 	step, work := task.Step.Step, *task.Work
-	if step.Work = &work; task.Errand == nil {
+	if step.Work = &work; task.Template == nil {
 		return step, nil, nil
 	}
 	snapshot := survey.Snapshot
-	if then, err := s.At(task.Errand.Commit); err == nil {
+	if then, err := s.At(task.Template.Commit); err == nil {
 		snapshot = then
 	}
-	trial, err := s.try(ctx, snapshot, survey.Cluster.Name, *task.Errand)
-	work.Run, step.Files = trial.Run, snapshot.Files()
-	return step, cmp.Or(trial.Failure, trial.Refusal(work.Of, allowed)), err
+	filled, err := s.fill(ctx, snapshot, survey.Cluster.Name, *task.Template)
+	work.Run, step.Files = filled.Run, snapshot.Files()
+	return step, cmp.Or(filled.Failure, filled.Refusal(work.Of, allowed)), err
 }
 
-// tryErrands fills in the way ahead. Given a connection, it also asks whether
+// fillTemplates fills in the way ahead. Given a connection, it also asks whether
 // another tool would undo a driver's work.
-func (s Surveyor) tryErrands(ctx context.Context, survey *Survey, conn *clusters.Cluster) error {
-	for _, e := range survey.Wanted.Errands(survey.Seen, time.Now()) {
-		trial, err := s.try(ctx, survey.Snapshot, survey.Cluster.Name, e)
+func (s Surveyor) fillTemplates(ctx context.Context, survey *Survey, conn *clusters.Cluster) error {
+	for _, e := range survey.Wanted.Templates(survey.Seen, time.Now()) {
+		filled, err := s.fill(ctx, survey.Snapshot, survey.Cluster.Name, e)
 		if err != nil {
 			return err
 		}
-		if conn != nil && len(trial.Run.Objects) > 0 && !trial.Run.Job {
-			trial.Disputes, err = conn.Disputes(ctx, e.Subject, trial.Run)
-			if finding, ok := errors.AsType[format.Finding](err); ok && trial.Run.Context != "" {
+		if conn != nil && len(filled.Run.Objects) > 0 && !filled.Run.Job {
+			filled.Disputes, err = conn.Disputes(ctx, e.Subject, filled.Run)
+			if finding, ok := errors.AsType[format.Finding](err); ok && filled.Run.Context != "" {
 				// The other cluster's trouble holds this driver alone.
-				finding.Subject, trial.Failure = e.Subject, &finding
+				finding.Subject, filled.Failure = e.Subject, &finding
 			} else if err != nil {
 				return err
 			}
 		}
-		survey.Wanted.Tried(e, trial)
+		survey.Wanted.SetFilled(e, filled)
 	}
 	return nil
 }
 
-// try fills an errand in. A fault in the files is the trial's Failure.
-func (s Surveyor) try(ctx context.Context, snapshot *source.Snapshot, cluster string, e planner.Errand) (planner.Trial, error) {
-	request := errandRequest(cluster, e)
+// fill fills a template in. A fault in the files is the result's Failure.
+func (s Surveyor) fill(ctx context.Context, snapshot *source.Snapshot, cluster string, e planner.Template) (planner.Filled, error) {
+	request := templateRequest(cluster, e)
 	values := request.Values
-	var trial planner.Trial
+	var filled planner.Filled
 	var err error
 	switch {
 	case e.Component != nil:
 		var output rendering
 		output, err = s.render(ctx, snapshot, request)
-		trial.Objects, trial.Contents, trial.Source = output.Objects, output.contents, output.Source
+		filled.Objects, filled.Contents, filled.Source = output.Objects, output.contents, output.Source
 	case e.Kubeadm != nil:
 		run := *e.Kubeadm
 		run.Flags = slices.Clone(run.Flags)
-		trial.Run.Kubeadm, err = &run, fill(values, append(pointers(run.Flags), &run.Image, &run.Payload, &run.BinDir)...)
+		filled.Run.Kubeadm, err = &run, fillTexts(values, append(pointers(run.Flags), &run.Image, &run.Payload, &run.BinDir)...)
 	case e.Action.Path != "":
-		trial, err = s.objects(ctx, snapshot, e, request)
+		filled, err = s.objects(ctx, snapshot, e, request)
 	default:
-		trial, err = command(snapshot, e.Action, values)
+		filled, err = command(snapshot, e.Action, values)
 	}
 
 	fault, ok := errors.AsType[*render.Error](err)
 	if !ok {
-		return trial, err
+		return filled, err
 	}
-	trial.Failure = &format.Finding{
+	filled.Failure = &format.Finding{
 		Subject: e.Subject, Reason: format.RenderFailed, Remedy: fault.Remedy, At: fault.At,
 		Message: fmt.Sprintf("on the way, at %s: %s", e.Version, fault.Message),
 	}
-	return trial, nil
+	return filled, nil
 }
 
-// errandRequest has an errand's values, and the manifests that it renders, if any.
-func errandRequest(cluster string, e planner.Errand) render.Request {
+// templateRequest has a template's values, and the manifests that it renders, if any.
+func templateRequest(cluster string, e planner.Template) render.Request {
 	request := render.Request{Path: e.Action.Path, Values: render.Values{
 		Cluster: cluster, Version: e.Version.String(), Kubernetes: e.Kubernetes.String(), Vars: e.Vars,
 		Pool: e.Pool, Node: e.Node, Phase: string(e.Phase), Size: e.Size,
@@ -104,39 +104,39 @@ func errandRequest(cluster string, e planner.Errand) render.Request {
 	return request
 }
 
-func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e planner.Errand, request render.Request) (planner.Trial, error) {
+func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e planner.Template, request render.Request) (planner.Filled, error) {
 	output, err := s.render(ctx, snapshot, request)
 	if err != nil {
-		return planner.Trial{}, err
+		return planner.Filled{}, err
 	}
 	jobs := slices.DeleteFunc(slices.Clone(output.Objects), func(u *unstructured.Unstructured) bool { return u.GroupVersionKind().GroupKind() != state.JobKind })
 	switch {
 	case output.Reveal != nil: // A driver's objects are kept in the journal, and applied as they are.
-		return planner.Trial{}, &render.Error{Message: e.Action.Path + " has encrypted or random values, which a driver cannot", Remedy: "put its Secrets in a component"}
+		return planner.Filled{}, &render.Error{Message: e.Action.Path + " has encrypted or random values, which a driver cannot", Remedy: "put its Secrets in a component"}
 	case e.Job && len(jobs) != 1:
-		return planner.Trial{}, &render.Error{Message: fmt.Sprintf("%s has %s", e.Action.Path, format.Count(len(jobs), "Job")), Remedy: "put exactly one Job there"}
+		return planner.Filled{}, &render.Error{Message: fmt.Sprintf("%s has %s", e.Action.Path, format.Count(len(jobs), "Job")), Remedy: "put exactly one Job there"}
 	case len(output.Objects) == 0:
-		return planner.Trial{}, &render.Error{Message: e.Action.Path + " renders nothing", Remedy: "put the manifests that set the version there"}
+		return planner.Filled{}, &render.Error{Message: e.Action.Path + " renders nothing", Remedy: "put the manifests that set the version there"}
 	}
-	trial := planner.Trial{Source: output.Source, Run: state.Run{Objects: output.Objects, Job: e.Job, Context: e.Action.Context}}
-	return trial, fill(request.Values, &trial.Run.Context)
+	filled := planner.Filled{Source: output.Source, Run: state.Run{Objects: output.Objects, Job: e.Job, Context: e.Action.Context}}
+	return filled, fillTexts(request.Values, &filled.Run.Context)
 }
 
-func command(snapshot *source.Snapshot, a format.Action, values render.Values) (planner.Trial, error) {
+func command(snapshot *source.Snapshot, a format.Action, values render.Values) (planner.Filled, error) {
 	run := state.Run{Command: slices.Clone(a.Command), Dir: a.Dir, Env: map[string]string{}}
-	if err := fill(values, append(pointers(run.Command), &run.Dir)...); err != nil {
-		return planner.Trial{}, err
+	if err := fillTexts(values, append(pointers(run.Command), &run.Dir)...); err != nil {
+		return planner.Filled{}, err
 	}
 	for name, value := range a.Env {
-		if err := fill(values, &value); err != nil {
-			return planner.Trial{}, err
+		if err := fillTexts(values, &value); err != nil {
+			return planner.Filled{}, err
 		}
 		run.Env[name] = value
 	}
 	// A program named by a relative path is in the repository, so it needs a checkout too.
 	inRepository := strings.Contains(run.Command[0], "/") && !path.IsAbs(run.Command[0])
 	if run.Dir == "" && !inRepository {
-		return planner.Trial{Run: run}, nil
+		return planner.Filled{Run: run}, nil
 	}
 	watched := path.Join(snapshot.Root(), cmp.Or(run.Dir, run.Command[0]))
 	run.Dir = path.Join(snapshot.Root(), run.Dir)
@@ -144,7 +144,7 @@ func command(snapshot *source.Snapshot, a format.Action, values render.Values) (
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) {
 		err = &render.Error{Message: watched + " is not in the repository", Remedy: "add it, or correct command and dir"}
 	}
-	return planner.Trial{Run: run, Source: source}, err
+	return planner.Filled{Run: run, Source: source}, err
 }
 
 // digest covers the files at a path, so that a fix to them lifts a failure.
@@ -167,7 +167,7 @@ func digest(snapshot *source.Snapshot, root string) (string, error) {
 	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }
 
-func fill(values render.Values, texts ...*string) (err error) {
+func fillTexts(values render.Values, texts ...*string) (err error) {
 	for _, text := range texts {
 		if *text, err = render.Fill(*text, values); err != nil {
 			return err

@@ -7,18 +7,19 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/preflight"
+	"github.com/upkeep-sh/upkeep/reconcile/internal/planner/route"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// An Errand is an action with the values for its placeholders. Filling it in
+// A Template is an action with the values for its placeholders. Filling it in
 // takes the repository's files, so the caller does that.
-type Errand struct {
-	ErrandKey
+type Template struct {
+	TemplateKey
 	Action format.Action
 	// Job means that Action.Path holds a Job to run, and Kubeadm the built-in one.
 	Job     bool
 	Kubeadm *state.KubeadmRun
-	// Component is set where the errand is a later stop of that component.
+	// Component is set where it is a later stop of that component.
 	Component *format.Component
 	// Commit is the one to take the files from, if not the newest.
 	Commit string
@@ -30,8 +31,8 @@ type Errand struct {
 	Size       string
 }
 
-// An ErrandKey identifies an errand along the way.
-type ErrandKey struct {
+// A TemplateKey identifies a template along the way.
+type TemplateKey struct {
 	Subject format.Subject
 	Task    state.Task
 	Version format.Version
@@ -39,8 +40,8 @@ type ErrandKey struct {
 	Slot int
 }
 
-// A Trial is what came of filling an errand in ahead of time.
-type Trial struct {
+// Filled is what came of filling a template in.
+type Filled struct {
 	Run state.Run
 	// Source is a digest of the files that went into it.
 	Source string
@@ -52,46 +53,46 @@ type Trial struct {
 	Disputes []string
 }
 
-// Refusal is the CommandNotAllowed of a trial's command, if it has earned one.
-func (t Trial) Refusal(subject format.Subject, allowed []string) *format.Finding {
+// Refusal is the CommandNotAllowed of its command, if it has earned one.
+func (t Filled) Refusal(subject format.Subject, allowed []string) *format.Finding {
 	if refusals := preflight.Command(subject, t.Run.Command, allowed); refusals != nil {
 		return &refusals[0]
 	}
 	return nil
 }
 
-// Errands returns all that the way ahead will have to render or run, with a
+// Templates returns all that the way ahead will have to render or run, with a
 // stand-in for each node and size, so that a fault shows before the first step.
-func (w *Wanted) Errands(seen state.Cluster, now time.Time) []Errand {
-	j := newJourney(w.cluster, seen, now)
-	var all []Errand
-	listed := map[ErrandKey]bool{}
+func (w *Wanted) Templates(seen state.Cluster, now time.Time) []Template {
+	j := route.Find(w.cluster, seen, now)
+	var all []Template
+	listed := map[TemplateKey]bool{}
 	add := func(subject format.Subject, r state.Rollout) {
 		for _, task := range []state.Task{state.Before, state.Grow, state.Drive} {
-			if e, ok := errand(subject, r, task); ok && !listed[e.ErrandKey] {
+			if e, ok := templateOf(subject, r, task); ok && !listed[e.TemplateKey] {
 				if e.Commit = ""; task == state.Grow {
 					e.Size = "1"
 				} else if task == state.Drive && r.Pool.Driver.ByNode() {
 					e.Node, e.Phase = "node", state.KubeletPhase
 				}
-				all, listed[e.ErrandKey] = append(all, e), true
+				all, listed[e.TemplateKey] = append(all, e), true
 			}
 		}
 	}
 	for _, subject := range sortedKeys(seen.Journal.Rollouts) {
-		if r, ok := j.rewritten(subject, seen.Journal.Rollouts[subject]); ok {
+		if r, ok := j.Rewritten(subject, seen.Journal.Rollouts[subject]); ok {
 			add(subject, r)
 		}
 	}
-	for _, l := range j.legs {
-		add(l.subject, j.rollout(l))
+	for _, l := range j.Legs {
+		add(l.Subject, j.NewRollout(l))
 	}
 	for _, c := range w.components {
 		if len(c.Command) > 0 {
-			add(format.ComponentSubject(c.Name), j.rollout(j.addonLeg(c.Component.Component, format.Version{})))
+			add(format.ComponentSubject(c.Name), j.NewRollout(j.AddonLeg(c.Component.Component, format.Version{})))
 		}
 		if c.Observe == nil {
-			all = append(all, j.stopsOf(c)...)
+			all = append(all, stopsOf(j, c)...)
 		}
 	}
 	return all
@@ -99,18 +100,18 @@ func (w *Wanted) Errands(seen state.Cluster, now time.Time) []Errand {
 
 // stopsOf lists a component's renders after the one in hand: one for each of
 // its moves, and one for each hop if it depends on the Kubernetes version.
-func (j *journey) stopsOf(c *component) (stops []Errand) {
-	version, moves := c.Version, j.addons[c.Name]
+func stopsOf(j *route.Route, c *component) (stops []Template) {
+	version, moves := c.Version, j.Moves[c.Name]
 	if len(moves) > 0 {
 		version = moves[0].From
 	}
-	for slot := range j.stops {
+	for slot := range j.Stops {
 		add := func() {
 			// A stop without a patch has no version to render yet.
-			unknown := !version.HasPatch() && j.tracks(c.Name) || !j.kubernetesAt(slot).HasPatch() && c.usesKubernetes
+			unknown := !version.HasPatch() && j.Tracks(c.Name) || !j.KubernetesAt(slot).HasPatch() && c.usesKubernetes
 			if !unknown && (version != c.Version || len(stops) > 0 || slot > 0 && c.usesKubernetes) {
-				key := ErrandKey{Subject: format.ComponentSubject(c.Name), Version: version, Slot: slot}
-				stops = append(stops, Errand{ErrandKey: key, Component: &c.Component.Component, Kubernetes: j.kubernetesAt(slot)})
+				key := TemplateKey{Subject: format.ComponentSubject(c.Name), Version: version, Slot: slot}
+				stops = append(stops, Template{TemplateKey: key, Component: &c.Component.Component, Kubernetes: j.KubernetesAt(slot)})
 			}
 		}
 		moved := false
@@ -127,9 +128,9 @@ func (j *journey) stopsOf(c *component) (stops []Errand) {
 	return stops
 }
 
-// errand returns what a task of a rollout runs, if it runs anything.
-func errand(subject format.Subject, r state.Rollout, task state.Task) (Errand, bool) {
-	e := Errand{ErrandKey: ErrandKey{Subject: subject, Task: task, Version: r.To}, Commit: r.Commit, Kubernetes: r.Kubernetes, Vars: r.Vars, Pool: r.Pool.Name}
+// templateOf returns what a task of a rollout runs, if it runs anything.
+func templateOf(subject format.Subject, r state.Rollout, task state.Task) (Template, bool) {
+	e := Template{TemplateKey: TemplateKey{Subject: subject, Task: task, Version: r.To}, Commit: r.Commit, Kubernetes: r.Kubernetes, Vars: r.Vars, Pool: r.Pool.Name}
 	switch pool := r.Pool; {
 	case task == state.Before && pool.Before != nil:
 		e.Action, e.Job = *pool.Before, pool.Before.Path != ""
@@ -145,19 +146,4 @@ func errand(subject format.Subject, r state.Rollout, task state.Task) (Errand, b
 		return e, false
 	}
 	return e, true
-}
-
-// DrainsAhead reports whether a decision needs the cluster's workloads.
-func DrainsAhead(cluster format.Cluster, seen state.Cluster, now time.Time) bool {
-	for _, r := range seen.Journal.Rollouts {
-		if r.Pool.Driver.ByNode() {
-			return true
-		}
-	}
-	for _, l := range newJourney(cluster, seen, now).legs {
-		if l.pool.Driver.ByNode() {
-			return true
-		}
-	}
-	return false
 }

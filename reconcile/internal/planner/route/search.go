@@ -6,8 +6,8 @@ import (
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// Addon is a component, as far as versions go.
-type Addon struct {
+// addon is a component, as far as versions go.
+type addon struct {
 	// Running is zero if it is not installed; Desired, if any version will do.
 	Running, Desired format.Version
 	// Listed are the versions that it may stop at.
@@ -15,10 +15,10 @@ type Addon struct {
 	Supports func(version, kubernetes format.Version) bool
 }
 
-// Component returns the fewest moves, each as late as it can be, that keep a
+// componentMoves returns the fewest moves, each as late as it can be, that keep a
 // component supported at every stop and leave it at its desired version. It never
 // turns round on the way. If there are none, it returns the stop that it cannot reach.
-func Component(stops []format.Version, c Addon) (moves []Move, unreachable format.Version) {
+func componentMoves(stops []format.Version, c addon) (moves []Move, unreachable format.Version) {
 	last := len(stops) - 1
 	if !c.Desired.IsZero() && !c.Supports(c.Desired, stops[last]) {
 		return nil, stops[last]
@@ -26,7 +26,7 @@ func Component(stops []format.Version, c Addon) (moves []Move, unreachable forma
 	if c.Running.IsZero() {
 		return []Move{{Slot: last, To: c.Desired}}, format.Version{}
 	}
-	s := search{Addon: c, stops: stops, way: c.way(), known: map[[2]int]answer{}}
+	s := search{addon: c, stops: stops, way: c.way(), known: map[[2]int]answer{}}
 	if a := s.from(0, 0); a.found {
 		return a.moves, format.Version{}
 	}
@@ -34,7 +34,7 @@ func Component(stops []format.Version, c Addon) (moves []Move, unreachable forma
 }
 
 // way lists the versions from running to desired, both included.
-func (c Addon) way() []format.Version {
+func (c addon) way() []format.Version {
 	down := c.Desired.Less(c.Running)
 	between := slices.DeleteFunc(format.SortVersions(c.Listed), func(v format.Version) bool {
 		if down {
@@ -53,7 +53,7 @@ func (c Addon) way() []format.Version {
 }
 
 type search struct {
-	Addon
+	addon
 	stops, way []format.Version
 	known      map[[2]int]answer
 	furthest   int
