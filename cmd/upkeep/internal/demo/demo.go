@@ -1,5 +1,6 @@
-// Package demo tells upkeep's story on the sandbox. Every command that it shows
-// is really run, on a real repository and a real API server.
+// Package demo takes the example fleet through its changes on the sandbox. Every
+// command that it shows is really run, on a real repository and a real API server.
+// Start at [Story.Tell]; the changes are in chapters.
 package demo
 
 import (
@@ -7,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -14,7 +16,7 @@ import (
 	"github.com/upkeep-sh/upkeep/fixtures"
 )
 
-// A Story is one telling.
+// A Story is one run of the demo.
 type Story struct {
 	Out io.Writer
 	// Upkeep runs upkeep with the arguments, and returns its exit code.
@@ -54,7 +56,7 @@ var chapters = []chapter{
 		"web: 1.2.0", "web: 1.3.0-missing", []command{{"reconcile", 1}}},
 	{"Its revert", webTeam, `Revert "Try web 1.3.0"`,
 		"web: 1.3.0-missing", "web: 1.2.0", []command{{"reconcile", 0}}},
-	{"Kubernetes itself, two minors up: a held pool would fall too far behind", platform, "Upgrade Kubernetes to 1.34",
+	{"Kubernetes itself, two minors up: upkeep refuses, since the paused pool would fall too far behind", platform, "Upgrade Kubernetes to 1.34",
 		"kubernetes: 1.32.3", "kubernetes: 1.34.3", []command{{"reconcile", 1}}},
 	{"The pool is released: the real API server is replaced twice, and each node drained in turn", platform, "Release the workers",
 		"paused: true", "paused: false", []command{{"plan", 0}, {"reconcile", 0}, {"status demo", 0}}},
@@ -97,31 +99,48 @@ func (s *Story) Tell(ctx context.Context) (err error) {
 		return err
 	}
 	print.Command(s.Out, "git log --oneline")
-	if err := s.repo.log(s.Out); err != nil || !s.Keep {
+	if err := s.repo.log(s.Out); err != nil {
 		return err
 	}
-
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
 	print.Heading(s.Out, "Your turn")
-	fmt.Fprintf(s.Out, `In another terminal:
-
-  cd %s
-  export KUBECONFIG=%s
-
-  # Merge a bump.
-  sed -i 's/web: 1.2.0/web: 1.4.0/' clusters/demo.yaml
-  git commit -am 'Upgrade web'
-
-  # Cause some drift.
-  kubectl -n shop delete service web
-
-  # See what upkeep made of both.
-  git log status/demo.yaml
-
-Watch it happen on the web page, whose address follows.
-Ctrl-C here stops the sandbox and deletes it all.
-`, checkout, box.Kubeconfig())
+	if !s.Keep {
+		fmt.Fprintf(s.Out, "To play with this cluster:  %s demo --keep\nTo upgrade one of yours:    docs/tutorial.md\n", program)
+		return nil
+	}
+	fmt.Fprintf(s.Out, thingsToTry, checkout, box.Kubeconfig(), filepath.Dir(program))
 	return s.run(ctx, command{line: "run --schedule '@every 2s' --listen 0"}, "run", "--schedule", "@every 2s", "--listen", "0")
 }
+
+// thingsToTry takes the checkout, the kubeconfig and upkeep's own folder, which
+// is not on the PATH after "make demo".
+const thingsToTry = `In another terminal:
+
+  cd %q
+  export KUBECONFIG=%q
+  export PATH=%q:"$PATH"
+  export UPKEEP_IMAGE_CHECK=false
+
+Merge a bump. A version that ends in -crash or -missing fails; git revert mends it.
+
+  upkeep bump demo web=1.4.0
+  git commit -am 'Upgrade web'
+
+Cause some drift.
+
+  kubectl -n shop delete service web
+
+After a few seconds, see what upkeep made of both.
+
+  upkeep status demo
+  upkeep log demo
+
+Or watch it on the web page, whose address follows.
+Ctrl-C here stops the sandbox and deletes it all.
+`
 
 func (s *Story) play(ctx context.Context, c chapter) error {
 	const file = "clusters/demo.yaml"
