@@ -122,6 +122,9 @@ type Rollout struct {
 	Attempt int `json:"attempt"`
 	// Failed means that it starts nothing until a retry or a new commit.
 	Failed bool `json:"failed,omitempty"`
+	// Outdated has the IDs of the tasks that were in hand when Inputs last changed.
+	// That change may be the fix, so a failure of theirs is not held.
+	Outdated []string `json:"outdatedTasks,omitempty"`
 	// Abandoned means that it is being undone, and cannot be taken up again.
 	Abandoned bool `json:"abandoned,omitempty"`
 

@@ -3,8 +3,10 @@
 package ledger
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
@@ -127,7 +129,8 @@ func (d *Draft) Note(p planner.Plan, seen state.Cluster, busy func(format.Subjec
 			Subject: subject, From: proven.Version, To: p.Components[subject.Short()].Desired, Result: format.Failed, Finished: d.stamp(),
 		}}
 		if _, known := p.Components[subject.Short()]; !known {
-			e.From, e.To, e.Request = format.Version{}, p.Kubernetes.Desired, request(format.WholeCluster)
+			goal := p.Kubernetes.Pools[strings.TrimPrefix(string(subject), "pool/")]
+			e.From, e.To, e.Request = format.Version{}, cmp.Or(goal, p.Kubernetes.Desired), request(format.WholeCluster)
 		}
 		if findings[0].Reason.Phase() == format.PhaseBlocked {
 			e.Result = format.Blocked

@@ -210,8 +210,11 @@ func (d *Draft) failTask(work state.Work, failure state.Failure, r *state.Rollou
 		if hadFailed { // The same drain again, or a lesser trouble beside a failed driver.
 			return
 		}
+	} else if slices.Contains(r.Outdated, work.ID) && !r.Failed {
+		failure.Remedy = "it was started before the latest change in Git, and is tried again with that"
+		r.Failed, n.Failed, r.Inputs = true, true, ""
 	} else {
-		failure.Remedy += "; then commit a change, or run upkeep retry " + d.Cluster
+		failure.Remedy += "; to try again, commit a change or run upkeep retry " + d.Cluster
 		r.Failed, n.Failed = true, true
 	}
 	if !hadFailed || old.Reason == format.DrainFailed {

@@ -40,6 +40,7 @@ func (d *rollout) amend() bool {
 		return true
 	case driven && d.wanted():
 		if redo := unmoved && fresh.Recipe != r.Recipe; !redo || !d.inHand(d.subject, state.Drive) {
+			fresh.Outdated = d.tasksInHand()
 			if *r = fresh; r.Failed || redo {
 				d.restart()
 			}

@@ -15,6 +15,20 @@ func (d *rollout) inHand(subject format.Subject, task state.Task) bool {
 	return d.seen.Journal.InHand[subject].Task == task
 }
 
+// tasksInHand returns the IDs of the rollout's tasks that the journal has in hand.
+func (d *rollout) tasksInHand() (ids []string) {
+	subjects := []format.Subject{d.subject}
+	for _, name := range sortedKeys(d.r.Nodes) {
+		subjects = append(subjects, format.NodeSubject(name))
+	}
+	for _, subject := range subjects {
+		if hand, ok := d.seen.Journal.InHand[subject]; ok {
+			ids = append(ids, hand.Inputs)
+		}
+	}
+	return ids
+}
+
 // mayStart reports whether something new may begin.
 func (d *rollout) mayStart() bool {
 	return d.gate.step.Ready() && d.gate.failure == nil && !d.Finishing
