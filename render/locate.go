@@ -63,6 +63,27 @@ func locate(tree *inputs.Tree, req Request, lookup fill.Lookup) (string, error) 
 		"%s has no folder for version %s; it has %s", name, version, listVersions(versions))
 }
 
+// straySettings refuses a component.yaml in a version's folder or an overlay, unless
+// the build has read it as a manifest. Its keys would be ignored there.
+func straySettings(tree *inputs.Tree, req Request, dir string, read inputs.Facts) error {
+	components := path.Join(req.Root, "components")
+	if req.Component == "" || path.Dir(dir) == components {
+		return nil
+	}
+	tree = tree.Aside()
+	for _, name := range stage.SettingsFiles {
+		file, typ, _ := tree.Resolve(path.Join(dir, name)) // The build has told of a bad link that it follows.
+		if _, used := read[inputs.Question{Kind: inputs.Content, Name: file}]; used || typ != inputs.File {
+			continue
+		}
+		home := path.Join(components, req.Component, name)
+		if own, _, _ := tree.Resolve(home); own != file {
+			return fault.Pos{File: file}.Fault("move its keys to "+home+" or the cluster's file; if it is a manifest, rename it", "upkeep reads no settings from this folder")
+		}
+	}
+	return nil
+}
+
 // suggest offers the sibling that a missing folder's name is nearest to.
 func suggest(tree *inputs.Tree, missing string) string {
 	// Asking another tree keeps the whole parent from counting as an input.

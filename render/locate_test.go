@@ -41,6 +41,15 @@ func TestFolders(t *testing.T) {
 			file("list.yaml", "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: d}}\n---\n"+configMap("e")) +
 			file("sub/kustomization.yaml", "namePrefix: pre-\nresources: [f.yaml]") + file("sub/f.yaml", configMap("f")) + file("sub/unused.yaml", "x: y") +
 			file("component.yaml", "prune: true") + file(".hidden.yaml", "x: y") + file(".github/x.yaml", "x: y") + file("README.md", "# web")},
+		{name: "settings in a version's folder would be ignored", archive: versions + file("1.3/component.yaml", "prune: false"), version: "1.3",
+			wantErr: "components/web/1.3/component.yaml: upkeep reads no settings from this folder"},
+		{name: "and so would those in an overlay", path: "prod", archive: file("/prod/kustomization.yaml", "resources: []") + file("/prod/component.yml", "prune: false"),
+			wantErr: "prod/component.yml: upkeep reads no settings from this folder"},
+		{name: "a manifest may have that name", version: "1.0", want: "a b", archive: file("1.0/kustomization.yaml", "resources: [component.yaml]") +
+			file("1.0/component.yaml", configMap("a")+"---\n"+configMap("b"))},
+		{name: "and is not dropped from a subfolder", archive: file("deep/component.yaml", configMap("a")), want: "a"},
+		{name: "a linked component keeps its settings", want: "a",
+			archive: file("/components/web -> ../shared", "") + file("/shared/a.yaml", configMap("a")) + file("/shared/component.yaml", "prune: false")},
 		{name: "odd names are files, not addresses", want: "a b",
 			archive: file("git@host/org/a b=c.yaml", configMap("a")) + file("x..y/ü: #1.yaml", configMap("b"))},
 		{name: "YAML that is no manifest", archive: file("values.yaml", "# chart\nreplicas: 2"),

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -167,6 +168,7 @@ func (r *Renderer) finish(p *pending, key string, job stage.Job, persist bool) {
 		if p.result.Concealed = job.Encrypted || job.Random; job.Encrypted && p.result.Fault == nil {
 			p.result.Fault = misplaced(p.result.Objects)
 		}
+		p.result.Fault = cmp.Or(p.result.Fault, misannotated(p.result.Objects, job.Clues))
 		r.results.Put(key, p.result, persist)
 	}
 	r.mu.Lock()

@@ -171,6 +171,8 @@ func (r *Renderer) Render(ctx context.Context, tree fs.FS, req Request) (Output,
 	}
 	if err == nil && built.Fault != nil {
 		err = built.Fault
+	} else if err == nil {
+		err = straySettings(search, req, dir, facts)
 	}
 
 	out := Output{Inputs: union(search.Facts.Paths(), facts.Paths()), Vars: union(vars(search.Facts), vars(facts))}

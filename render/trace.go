@@ -21,6 +21,9 @@ func (r *Renderer) Trace(ctx context.Context, tree fs.FS, req Request) (Output, 
 	if err == nil {
 		facts, err = r.factsOf(ctx, tree, dir, values)
 	}
+	if err == nil {
+		err = straySettings(search, req, dir, facts)
+	}
 	out := Output{Source: facts.Source(), Inputs: []string{dir}, UsesKubernetes: usesKubernetes(search.Facts, facts)}
 	if f, ok := errors.AsType[*fault.Fault](err); ok {
 		out.Source, err = out.Source+" "+f.Message, nil

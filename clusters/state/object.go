@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // A Ref identifies an object. It has no API version: an object stays the same
@@ -72,7 +74,7 @@ type Manifest struct {
 }
 
 // Once reports whether the object is to be created and then left alone.
-func (m Manifest) Once() bool { return m.Body.GetAnnotations()["upkeep.sh/apply"] == "once" }
+func (m Manifest) Once() bool { return m.Body.GetAnnotations()[format.ApplyAnnotation] == "once" }
 
 // PodSpec returns the manifest's pod spec, if it has one that fits the schema.
 func (m Manifest) PodSpec() (corev1.PodSpec, bool) {

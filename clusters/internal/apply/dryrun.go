@@ -130,7 +130,7 @@ func (r *run) check(ctx context.Context, m state.Manifest) error {
 // irreplaceable says what to do instead, if an object may not be deleted and made anew.
 func irreplaceable(m state.Manifest, live state.Object) (remedy string) {
 	const annotate = "or annotate the manifest upkeep.sh/recreate: enabled to have the object replaced"
-	switch asked := m.Body.GetAnnotations()["upkeep.sh/recreate"]; {
+	switch asked := m.Body.GetAnnotations()[format.RecreateAnnotation]; {
 	case m.HoldsData():
 		return "upkeep never replaces this kind; move its data to an object with another name"
 	case asked == "enabled" || len(events(m)) > 0:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/observe"
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // A hook is an object of the inventory like any other, but for when it is put.
@@ -26,7 +27,7 @@ type hooks struct {
 
 // events are such as pre-install. Package render writes them, from Helm's.
 func events(m state.Manifest) []string {
-	return strings.FieldsFunc(m.Body.GetAnnotations()["upkeep.sh/hook"], func(c rune) bool { return c == ',' || c == ' ' })
+	return strings.FieldsFunc(m.Body.GetAnnotations()[format.HookAnnotation], func(c rune) bool { return c == ',' || c == ' ' })
 }
 
 func isHookJob(m state.Manifest) bool { return m.GroupKind() == state.JobKind && len(events(m)) > 0 }

@@ -15,6 +15,7 @@ import (
 	"github.com/upkeep-sh/upkeep/clusters/internal/health"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // Predecessors are the field managers of tools that upkeep takes over from.
@@ -29,7 +30,7 @@ func Describe(ctx context.Context, judge *health.Judge, object metav1.Object) st
 	o := state.Object{
 		UID:         string(object.GetUID()),
 		Owner:       state.OwnerOf(object),
-		Keep:        object.GetAnnotations()["upkeep.sh/prune"] == "disabled",
+		Keep:        object.GetAnnotations()[format.PruneAnnotation] != "", // Whoever types "false" means the same.
 		Run:         object.GetAnnotations()[RunAnnotation],
 		Terminating: object.GetDeletionTimestamp() != nil,
 		Health:      judge.Health(ctx, object),

@@ -158,5 +158,5 @@ func (d *decision) spared(name string, m state.Manifest) bool {
 		prunes = c.Prune && c.Observe == nil
 	}
 	defined, _, _ := m.Defines()
-	return !prunes || m.Body.GetAnnotations()["upkeep.sh/prune"] == "disabled" || d.indispensable(m.Ref, defined)
+	return !prunes || m.Body.GetAnnotations()[format.PruneAnnotation] == "disabled" || d.indispensable(m.Ref, defined)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/plan"
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // immutable has the fields of built-in kinds that an API server lets nobody
@@ -54,7 +55,7 @@ func effect(before *unstructured.Unstructured, after state.Manifest) (_ plan.Eff
 			fields = append(fields, path)
 		}
 	}
-	recreate := after.Body.GetAnnotations()["upkeep.sh/recreate"]
+	recreate := after.Body.GetAnnotations()[format.RecreateAnnotation]
 	switch {
 	case fields == nil:
 	case !after.HoldsData() && (recreate == "enabled" || recreate != "disabled" && after.GroupKind() == state.JobKind):

@@ -6,13 +6,12 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
-// hookAnnotation lists when an object is applied, or a Job is run. Package clusters reads it.
-const hookAnnotation = "upkeep.sh/hook"
-
-// occasions are the events that upkeep has. It runs no tests, and nothing on a removal.
-var occasions = []string{"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback"}
+// Occasions are the events that upkeep has. It runs no tests, and nothing on a removal.
+var Occasions = []string{"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback"}
 
 // adapt says in upkeep's annotations what Helm's do, and drops the hooks that would never run.
 func adapt(objects []Object, skipHooks bool) (kept []Object) {
@@ -20,14 +19,14 @@ func adapt(objects []Object, skipHooks bool) (kept []Object) {
 		found, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "annotations")
 		annotations, _ := found.(map[string]any)
 		if policy, _ := annotations["helm.sh/resource-policy"].(string); strings.EqualFold(strings.TrimSpace(policy), "keep") {
-			annotations["upkeep.sh/prune"] = "disabled"
+			annotations[format.PruneAnnotation] = "disabled"
 		}
 		if listed, isHook := annotations["helm.sh/hook"].(string); isHook {
 			events := strings.Split(strings.ToLower(strings.Join(strings.Fields(listed), "")), ",")
-			if events = slices.DeleteFunc(events, func(e string) bool { return !slices.Contains(occasions, e) }); skipHooks || len(events) == 0 {
+			if events = slices.DeleteFunc(events, func(e string) bool { return !slices.Contains(Occasions, e) }); skipHooks || len(events) == 0 {
 				continue
 			}
-			annotations[hookAnnotation] = strings.Join(events, ",")
+			annotations[format.HookAnnotation] = strings.Join(events, ",")
 			o.SetName(cmp.Or(o.GetName(), o.GetGenerateName()+"hook"))
 			if o.GetAPIVersion() == "v1" && o.GetKind() == "Pod" {
 				asJob(o.Unstructured)

@@ -12,6 +12,9 @@ import (
 	"github.com/upkeep-sh/upkeep/render/internal/inputs"
 )
 
+// SettingsFiles are the names that, at the top of a plain folder, are no manifests.
+var SettingsFiles = []string{"component.yaml", "component.yml"}
+
 // plain stages a folder that has no kustomization, by writing one for it.
 func (s *stager) plain(dir place) (string, error) {
 	const staged = "/plain"
@@ -27,6 +30,7 @@ func (s *stager) plain(dir place) (string, error) {
 }
 
 func (s *stager) manifestsIn(dir place, visits map[string]visit) ([]string, error) {
+	top := len(visits) == 0
 	visits[dir.name] = underway
 	defer func() { visits[dir.name] = finished }()
 	names, err := dir.tree.List(dir.name)
@@ -35,7 +39,7 @@ func (s *stager) manifestsIn(dir place, visits map[string]visit) ([]string, erro
 	}
 	var staged []string
 	for _, name := range names {
-		if name == "component.yaml" || name == "component.yml" {
+		if top && slices.Contains(SettingsFiles, name) {
 			continue
 		}
 		more, err := s.plainEntry(dir, name, visits)

@@ -18,6 +18,7 @@ import (
 	rbac "k8s.io/client-go/applyconfigurations/rbac/v1"
 
 	"github.com/upkeep-sh/upkeep/clusters/state"
+	"github.com/upkeep-sh/upkeep/source/format"
 )
 
 // SecretFolder is where the pod finds the keys of its Secret.
@@ -50,7 +51,7 @@ func (in Install) Objects() ([]*unstructured.Unstructured, error) {
 	all := []runtime.ApplyConfiguration{
 		core.Namespace(state.Namespace).WithLabels(map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}).
 			// It holds the journal and the inventories, which must outlast an install that upkeep itself applies.
-			WithAnnotations(map[string]string{"upkeep.sh/prune": "disabled"}),
+			WithAnnotations(map[string]string{format.PruneAnnotation: "disabled"}),
 		core.ServiceAccount(in.Name, state.Namespace).WithLabels(in.labels()).WithAutomountServiceAccountToken(!in.Hub),
 	}
 	if !in.Hub {
