@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,10 +45,18 @@ func inventoryName(component string) string {
 	return fmt.Sprintf("inventory-%.10x", sha256.Sum256([]byte(component)))
 }
 
+// writers are reused, since each has a megabyte of tables and every step saves thrice.
+var writers = sync.Pool{New: func() any {
+	writer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
+	return writer
+}}
+
 // encode returns a record's Secrets. The parts have new names each time.
 func encode[T any](kind, name string, record T) (head *corev1.Secret, parts []*corev1.Secret, _ error) {
 	var data bytes.Buffer
-	writer, _ := gzip.NewWriterLevel(&data, gzip.BestSpeed) // The level is valid.
+	writer := writers.Get().(*gzip.Writer)
+	defer writers.Put(writer)
+	writer.Reset(&data)
 	if err := errors.Join(json.NewEncoder(writer).Encode(record), writer.Close()); err != nil {
 		return nil, nil, err
 	}
