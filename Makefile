@@ -9,7 +9,7 @@ export GOFLAGS += -tags=kustomize_disable_go_plugin_support
 # Tests on public projects' manifests look here, and skip without it (see docs/testing.md).
 export UPKEEP_UPSTREAM ?= $(abspath $(firstword $(wildcard ../upstream ../*/upstream)))
 
-.PHONY: build install demo test test-all e2e-kubeadm chaos bench lint schemas screenshots
+.PHONY: build install demo test test-all e2e-kubeadm chaos bench lint schemas promise screenshots
 
 build:
 	go build -o bin/upkeep ./cmd/upkeep
@@ -43,6 +43,10 @@ bench: $(TOOLS)/bin/kubectl
 # Writes docs/schemas from the Go types.
 schemas:
 	go test ./source/internal/fleet -run TestSchemasAreCurrent -update
+
+# Adds new Go names, commands and flags to those that must be kept; see docs/compatibility.md.
+promise:
+	UPKEEP_PROMISE=1 go test -count=1 ./fixtures ./fixtures/e2e -run 'TestEvery.*IsKept'
 
 # Writes the web page's pictures in docs. It needs chromium, and looks best with the font Inter.
 screenshots:
