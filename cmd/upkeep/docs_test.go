@@ -107,6 +107,17 @@ func TestDocsLinksResolve(t *testing.T) {
 	})
 }
 
+func TestDocsNameFilesThatExist(t *testing.T) {
+	ours := regexp.MustCompile(`^(cmd|docs|fixtures|reconcile|render|source|clusters/(internal|state))/[\w./-]*$`)
+	forEachPage(t, func(t *testing.T, _ string, p page) {
+		for _, span := range p.spans {
+			if _, err := fs.Stat(project, strings.TrimSuffix(span, "/")); ours.MatchString(span) && err != nil {
+				t.Errorf("there is no %s", span)
+			}
+		}
+	})
+}
+
 var (
 	// commandLine finds upkeep's arguments. A line that ends in a colon is a YAML key.
 	commandLine = regexp.MustCompile(`(?m)(?:^\s*(?:- )?|&& |<\()(?:bin/)?upkeep (.*[^:\n)])\)?$`)
