@@ -9,6 +9,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/reconcile/internal/relay"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/worker"
+	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
 
@@ -53,7 +54,21 @@ func Once(ctx context.Context, o Options) (Report, error) {
 		committed, _ := l.Git.Tip().Status(s.Cluster)
 		report.Statuses[i].LastEvent, report.Statuses[i].History = committed.LastEvent, committed.History
 	}
+	if note := checkoutNote(o, l.Git.Tip()); note != "" {
+		o.tell(format.Progress{Kind: format.Notice, Text: note})
+	}
 	return report, nil
+}
+
+// checkoutNote says how a person's checkout differs from its origin, which is what upkeep has worked on.
+func checkoutNote(o Options, tip *source.Snapshot) string {
+	switch head := source.CheckedOut(o.Source); {
+	case head == "" || head == tip.Commit():
+		return ""
+	case !tip.Contains(head):
+		return fmt.Sprintf("upkeep worked from origin, whose branch lacks this checkout's commit %.12s; push or merge that to have it acted on", head)
+	}
+	return "origin is ahead of this checkout; run git pull before upkeep status, log or plan"
 }
 
 // passes gives each cluster a pass, and another whenever one of an earlier wave

@@ -78,6 +78,19 @@ func open(at location, o Options) (*Repository, error) {
 	return r, nil
 }
 
+// CheckedOut returns the commit that is checked out, if o names a checkout that stands for its origin.
+func CheckedOut(o Options) (commit string) {
+	at, err := locate(o)
+	if err != nil || at.problem != nil || at.workingTree == "" {
+		return ""
+	}
+	origin, _ := at.repository.Origin()
+	if head, err := at.repository.Resolve("HEAD"); err == nil && origin != "" {
+		return head.String()
+	}
+	return ""
+}
+
 // line returns a status branch, or for "" the fleet's own.
 func (r *Repository) line(name string) (*line, error) {
 	if name == "" {

@@ -107,6 +107,9 @@ func (o Outcome) Headline() string {
 	case RetryCommand:
 		return Move(o.Subject, o.From, o.To) + " retry requested"
 	}
+	if o.Subject == WholeCluster && o.Result == Failed && o.To.IsZero() {
+		return "upkeep could not work on the cluster" // which may be perfectly well
+	}
 	verb := strings.ToLower(string(o.Result))
 	switch o.Result {
 	case RolledBack:

@@ -133,6 +133,10 @@ func (t *task) unless(ctx context.Context, until time.Time, failure error) error
 	}
 	goal := t.Goal
 	goal.Steady = false
+	// Otherwise whoever watches would think that the driver is still at work.
+	report := t.report
+	t.report = func(text string) { report("the driver has not succeeded; in case it has worked all the same, " + text) }
+	defer func() { t.report = report }()
 	if unmet, err := t.await(ctx, wait{goal: goal, until: until}); unmet != "" || err != nil {
 		return failure
 	}

@@ -41,7 +41,7 @@ func (d *Draft) hear() {
 func (d *Draft) Suspend(by, why string) {
 	if d.Pause == nil {
 		d.Pause = &format.Pause{By: by, Why: why, Since: d.stamp()}
-		d.command(format.PauseCommand, by, why, "Asked for with upkeep pause. Work in hand finishes, and nothing else starts.")
+		d.command(format.PauseCommand, by, why, "Work in hand finishes, and nothing else starts.")
 	}
 }
 
@@ -49,7 +49,7 @@ func (d *Draft) Suspend(by, why string) {
 func (d *Draft) Resume(by, why string) {
 	if pause := d.Pause; pause != nil {
 		d.Pause = nil
-		d.command(format.ResumeCommand, by, why, "Asked for with upkeep resume. "+pause.By+" had paused it on "+format.When(pause.Since)+".")
+		d.command(format.ResumeCommand, by, why, pause.By+" had paused it on "+format.When(pause.Since)+".")
 	}
 }
 
@@ -76,7 +76,7 @@ func (d *Draft) Retry(subjects []format.Subject, by, why string) {
 		if d.Failures[subject].Action == state.Rollback {
 			e.From, e.To = e.To, e.From // It is the way forward that is tried again.
 		}
-		e.Request.By, e.Detail = by, "Asked for with upkeep retry, after: "+d.Failures[subject].Message
+		e.Request.By, e.Detail = by, "It had failed: "+d.Failures[subject].Message
 		delete(d.Failures, subject)
 		if d.InHand[subject].Action != state.Upgrade {
 			delete(d.InHand, subject)

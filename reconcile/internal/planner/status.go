@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -27,6 +28,11 @@ func Recall(status format.Status) state.Cluster {
 		if (c.Phase == format.PhaseFailed || c.Phase == format.PhaseUpgrading) && !c.Desired.IsZero() {
 			inventory.Applied.Version = c.Desired
 		}
+		// A revert that waits is the only sign that the bump which failed is still applied.
+		last, next := lastOutcome(status, name), cmp.Or(status.Next, &format.Next{})
+		if c.Desired == c.Observed && last.Result == format.Failed && !last.To.IsZero() && next.Subject == last.Subject {
+			inventory.Applied.Version = last.To
+		}
 		if unsettled(status, name) {
 			inventory.Applied.Source = ""
 		}
@@ -35,11 +41,19 @@ func Recall(status format.Status) state.Cluster {
 	return seen
 }
 
+func lastOutcome(status format.Status, component string) format.Outcome {
+	subject := format.ComponentSubject(component)
+	if i := slices.IndexFunc(status.History, func(o format.Outcome) bool { return o.Subject == subject }); i >= 0 {
+		return status.History[i]
+	}
+	return format.Outcome{}
+}
+
 // unsettled reports whether the status' revision was applied to a component,
 // which then did not become healthy. The digest of that is not on record.
 func unsettled(status format.Status, name string) bool {
 	subject, c := format.ComponentSubject(name), status.Components[name]
-	if i := slices.IndexFunc(status.History, func(o format.Outcome) bool { return o.Subject == subject }); i >= 0 && status.History[i].Result == format.RolledBack {
+	if lastOutcome(status, name).Result == format.RolledBack {
 		return false
 	}
 	return status.Revision != "" && (c.Phase == format.PhaseUpgrading ||

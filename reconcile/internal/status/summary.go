@@ -43,7 +43,7 @@ func summarize(f Facts) (format.Phase, string) {
 	case len(moves) > 0:
 		return format.PhaseUpgrading, "Working on " + format.List(moves) + behind
 	case pausedBy != "":
-		return format.PhasePaused, format.OneLine("Paused by " + pausedBy)
+		return format.PhasePaused, format.OneLine("Paused by " + pausedBy + held(f.Plan))
 	case k.Message != "" && (next == nil || f.Plan.Components[next.Subject.Short()].Phase == ""):
 		return k.Phase, format.OneLine(k.Message)
 	case next != nil && next.Reason == format.Paused:
@@ -137,6 +137,20 @@ func moving(p planner.Plan) []string {
 		}
 	}
 	return moves
+}
+
+// held names the components' changes that a pause holds. One may be the revert that someone waits for.
+func held(p planner.Plan) string {
+	var moves []string
+	for _, step := range p.Steps {
+		if step.Moves() && step.Action != state.Upgrade && step.Wait == format.Paused {
+			moves = append(moves, format.Move(step.Subject, step.From, step.To.Version))
+		}
+	}
+	if moves == nil {
+		return ""
+	}
+	return "; that holds " + format.List(moves)
 }
 
 func troubleSummary(trouble []format.Finding) string {

@@ -82,6 +82,6 @@ func ordinaryText(n *yaml.Node) bool {
 	text := n.Value
 	block := n.Style&yaml.LiteralStyle != 0 || strings.Contains(text, "\n")
 	return n.Style&yaml.FoldedStyle == 0 && utf8.ValidString(text) &&
-		!(block && strings.TrimLeft(text, " \t\n") != text) &&
+		(!block || strings.TrimLeft(text, " \t\n") == text) &&
 		!strings.Contains(text, "\u0085") && !strings.Contains(text, "\u2028") && !strings.Contains(text, "\u2029")
 }

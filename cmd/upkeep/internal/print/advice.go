@@ -38,6 +38,9 @@ func advise(s format.Status, cluster format.Cluster, now time.Time) (tips []tip)
 		if slices.ContainsFunc(s.Failures, func(f format.Finding) bool { return f.Reason == format.RenderFailed }) {
 			add("To check the files once they are mended:", upkeep("check"))
 		} else {
+			if i := slices.IndexFunc(s.Failures, func(f format.Finding) bool { return f.Subject.Valid() }); i >= 0 {
+				add("To find the commit that asked for it:", upkeep("log -n 1 --subject "+quoted(string(s.Failures[i].Subject))))
+			}
 			add("To try again as it is; a fix or a revert in Git needs no command:", upkeep("retry"))
 		}
 	case format.PhaseUpgrading:
@@ -130,16 +133,20 @@ func acceptances(s format.Status, cluster format.Cluster, now time.Time) (entrie
 // bare matches what needs quoting neither in a shell nor in YAML.
 var bare = regexp.MustCompile(`^[\w./-]+$`)
 
+// quoted writes a word for a shell.
+func quoted(word string) string {
+	if bare.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
 // argument writes a name as the last word of a shell command.
 func argument(name string) string {
-	word := name
-	if !bare.MatchString(name) {
-		word = "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
-	}
 	if strings.HasPrefix(name, "-") {
-		return "-- " + word
+		return "-- " + quoted(name)
 	}
-	return word
+	return quoted(name)
 }
 
 func advice(w screen, tips []tip) {
