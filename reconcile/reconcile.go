@@ -1,7 +1,7 @@
 // Package reconcile moves clusters toward what is committed in Git.
 //
 // Start at [Once]; [Run] repeats it on a schedule. Each cluster has a worker
-// (internal/worker) that looks, has package plan decide, acts and journals,
+// (internal/worker) that looks, has internal/planner decide, acts and journals,
 // while internal/relay commits what the workers report. [Preview] takes the same
 // decision without acting.
 //

@@ -14,7 +14,8 @@ import (
 )
 
 // annotations has the values that each of upkeep's annotations takes. Those with
-// none take any: they come with a manifest that was copied from a cluster.
+// none take any: package clusters writes or reads them on live objects, and
+// they come along when a manifest is copied from one.
 var annotations = map[string][]string{
 	format.PruneAnnotation:    {"disabled"},
 	format.RecreateAnnotation: {"enabled", "disabled"},
@@ -51,7 +52,7 @@ func misannotated(objects []map[string]any, clues kustomize.Clues) *fault.Fault 
 			}
 			if !known {
 				return refuse("correct or remove it", "has the unknown annotation "+key+fault.Hint(key, slices.Sorted(maps.Keys(annotations)), "%s"))
-			} else if allowed != nil && slices.ContainsFunc(values, func(v string) bool { return !slices.Contains(allowed, v) }) {
+			} else if allowed != nil && (len(values) == 0 || slices.ContainsFunc(values, func(v string) bool { return !slices.Contains(allowed, v) })) {
 				return refuse("write "+strings.Join(allowed, " or ")+", or remove the annotation", "has a value for "+key+" that means nothing to upkeep")
 			}
 		}

@@ -118,17 +118,17 @@ path: replaced.yaml
 	}
 }
 
-// upstreamTrees reads the folders to build from the table in the collection's README.
+// upstreamTrees reads the folders to build from the table in docs/testing.md.
 func upstreamTrees(t testing.TB) (root string, dirs []string) {
 	root = os.Getenv("UPKEEP_UPSTREAM")
 	if root == "" {
 		t.Skip("UPKEEP_UPSTREAM does not name a folder of upstream manifests")
 	}
-	readme, err := os.ReadFile(filepath.Join(root, "README.md"))
+	page, err := os.ReadFile("../docs/testing.md")
 	if err != nil {
-		t.Skipf("UPKEEP_UPSTREAM has no list of trees: %v", err)
+		t.Fatal(err)
 	}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)/TAG` \\|[^|]*\\|([^|]*)\\|").FindAllStringSubmatch(string(readme), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)/TAG` \\|[^|]*\\|([^|]*)\\|").FindAllStringSubmatch(string(page), -1) {
 		tags, err := os.ReadDir(filepath.Join(root, row[1]))
 		if err != nil {
 			t.Fatal(err)
@@ -142,7 +142,7 @@ func upstreamTrees(t testing.TB) (root string, dirs []string) {
 		}
 	}
 	if len(dirs) == 0 {
-		t.Fatal("the README lists no trees")
+		t.Fatal("the page lists no trees")
 	}
 	return root, dirs
 }

@@ -65,12 +65,12 @@ func locate(tree *inputs.Tree, req Request, lookup fill.Lookup) (string, error) 
 
 // straySettings refuses a component.yaml in a version's folder or an overlay, unless
 // the build has read it as a manifest. Its keys would be ignored there.
-func straySettings(tree *inputs.Tree, req Request, dir string, read inputs.Facts) error {
+func straySettings(search *inputs.Tree, req Request, dir string, read inputs.Facts) error {
 	components := path.Join(req.Root, "components")
 	if req.Component == "" || path.Dir(dir) == components {
 		return nil
 	}
-	tree = tree.Aside()
+	tree := search.Aside()
 	for _, name := range stage.SettingsFiles {
 		file, typ, _ := tree.Resolve(path.Join(dir, name)) // The build has told of a bad link that it follows.
 		if _, used := read[inputs.Question{Kind: inputs.Content, Name: file}]; used || typ != inputs.File {
@@ -78,6 +78,7 @@ func straySettings(tree *inputs.Tree, req Request, dir string, read inputs.Facts
 		}
 		home := path.Join(components, req.Component, name)
 		if own, _, _ := tree.Resolve(home); own != file {
+			_, _ = search.Read(file) // so that the fault is put down to whoever added it
 			return fault.Pos{File: file}.Fault("move its keys to "+home+" or the cluster's file; if it is a manifest, rename it", "upkeep reads no settings from this folder")
 		}
 	}

@@ -81,7 +81,7 @@ func open(at location, o Options) (*Repository, error) {
 // CheckedOut returns the commit that is checked out, if o names a checkout that stands for its origin.
 func CheckedOut(o Options) (commit string) {
 	at, err := locate(o)
-	if err != nil || at.problem != nil || at.workingTree == "" {
+	if err != nil || at.problem != nil || at.workingTree == "" || o.Branch != "" {
 		return ""
 	}
 	origin, _ := at.repository.Origin()

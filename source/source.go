@@ -3,7 +3,7 @@
 //
 // A [Snapshot] is the repository's files at one moment. Commands that need
 // only files get one from [Read]. The loop calls [Open], then
-// [Repository.Fetch] and [Repository.Record]. Package format parses the files.
+// [Repository.Fetch] and [Repository.Record]. internal/fleet parses the files.
 // home.go finds the branch that status is on, and verify.go judges signatures.
 //
 // Under internal, local and remote are the two places where a branch can be,

@@ -23,7 +23,7 @@ type Journal struct {
 	// Blocked holds the blockers that have had their event.
 	Blocked  map[format.Subject][]format.Finding `json:"blocked,omitempty"`
 	Rollouts map[format.Subject]Rollout          `json:"rollouts,omitempty"`
-	Journey  Journey                             `json:"progress,omitzero"`
+	Progress Progress                            `json:"progress,omitzero"`
 	// Hopped is when the control plane last arrived at a version.
 	Hopped time.Time `json:"lastHopFinished,omitzero"`
 	// Driven is the version that each pool was last given, which is all that tells of an empty one.

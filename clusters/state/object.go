@@ -115,7 +115,7 @@ type Object struct {
 	Owner string
 	// Adoptable means that a tool which upkeep replaces still owns fields.
 	Adoptable bool
-	// Keep is set by the annotation upkeep.sh/prune: disabled.
+	// Keep is set by the annotation upkeep.sh/prune, whatever its value.
 	Keep        bool
 	Terminating bool
 	Health      Health

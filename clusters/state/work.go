@@ -168,8 +168,8 @@ type NodeProgress struct {
 	Revived bool `json:"retryDue,omitempty"`
 }
 
-// A Journey counts the steps done towards a version of Kubernetes.
-type Journey struct {
+// Progress counts the steps done towards a version of Kubernetes.
+type Progress struct {
 	To   format.Version `json:"to,omitzero"`
 	Done int            `json:"done"`
 }

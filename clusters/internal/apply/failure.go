@@ -9,7 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/health"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
@@ -67,7 +66,7 @@ func (r *run) unhealthy(ctx context.Context, ref state.Ref, h state.Health) erro
 	case h.Final:
 		finding.Message = fmt.Sprintf("%s has failed: %s", ref, strings.TrimPrefix(cause, "it has failed "))
 	default:
-		finding.Message = fmt.Sprintf("%s is not healthy after %s: %s", ref, duration.HumanDuration(r.Component.Timeout), cause)
+		finding.Message = fmt.Sprintf("%s is not healthy after %s: %s", ref, kube.Duration(r.Component.Timeout), cause)
 	}
 	switch {
 	case r.Action != state.Apply:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/drain"
 	"github.com/upkeep-sh/upkeep/clusters/internal/health"
+	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -38,17 +39,17 @@ func (t *task) notArrived(unmet string, applied bool) format.Finding {
 	switch {
 	case t.Task == state.Fill:
 		return format.Finding{
-			Message: fmt.Sprintf("the resize reported success, but after %s the pool has not grown: %s", t.timeout(), unmet),
+			Message: fmt.Sprintf("the resize reported success, but after %s the pool has not grown: %s", kube.Duration(t.Timeout), unmet),
 			Remedy:  "check the provider's quota and events, and that new nodes match the pool's selector",
 		}
 	case applied:
 		return format.Finding{
-			Message: fmt.Sprintf("the driver's manifests were applied, but after %s the cluster has not followed: %s", t.timeout(), unmet),
+			Message: fmt.Sprintf("the driver's manifests were applied, but after %s the cluster has not followed: %s", kube.Duration(t.Timeout), unmet),
 			Remedy:  "read the status and events of " + refOf(t.Run.Objects[0]).String() + ", and check that its controller runs; if it only needs longer, raise the driver's timeout",
 		}
 	}
 	return format.Finding{
-		Message: fmt.Sprintf("the driver reported success, but after %s the cluster does not show it: %s", t.timeout(), unmet),
+		Message: fmt.Sprintf("the driver reported success, but after %s the cluster does not show it: %s", kube.Duration(t.Timeout), unmet),
 		Remedy:  "check that the driver changes what is named here, and that it is running; if it only needs longer, raise its timeout",
 	}
 }

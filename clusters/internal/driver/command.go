@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/driver/internal/command"
+	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
 	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/source/format"
 )
@@ -46,7 +47,7 @@ func (t *task) command(ctx context.Context) error {
 	case command.Failed:
 		f.Message, f.Remedy = fmt.Sprintf("%s failed (%s)", name, end.Detail), "read its output, and correct the command or what it complains of"
 	case command.TimedOut:
-		f.Message, f.Remedy = fmt.Sprintf("%s did not finish within %s, and was killed", name, t.timeout()), "find out what it waited for, or raise the driver's timeout"
+		f.Message, f.Remedy = fmt.Sprintf("%s did not finish within %s, and was killed", name, kube.Duration(t.Timeout)), "find out what it waited for, or raise the driver's timeout"
 	default:
 		return t.unless(ctx, time.Now(), lostCommand(name, end.Output))
 	}

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/upkeep-sh/upkeep/clusters/internal/driver/internal/kubeadm"
 	"github.com/upkeep-sh/upkeep/clusters/internal/kube"
@@ -106,11 +105,6 @@ func (t *task) failure(err error) *state.Failure {
 	}
 	f.Subject, f.Message = t.step.Subject, format.OneLine(f.Message)
 	return f
-}
-
-// timeout gives 5m for 5m0s.
-func (t *task) timeout() string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(t.Timeout.String())
 }
 
 // where is " on NODE", for a task that has one.

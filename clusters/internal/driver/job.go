@@ -74,7 +74,7 @@ func (t *task) jobCannotPull(ctx context.Context, j *jobRun) error {
 // jobFailed is the failure of a Job that has failed or is late, unless the cluster shows that it does not matter.
 func (t *task) jobFailed(ctx context.Context, j *jobRun) error {
 	f := format.Finding{
-		Message: fmt.Sprintf("%s%s %s", j.Ref, t.where(), cmp.Or(j.failed, "has not finished after "+t.timeout())),
+		Message: fmt.Sprintf("%s%s %s", j.Ref, t.where(), cmp.Or(j.failed, "has not finished after "+kube.Duration(t.Timeout))),
 		Remedy:  fmt.Sprintf("read kubectl -n %s describe job %s, and its pod's log; then correct the Job or the node", j.Namespace, j.Name),
 	}
 	if t.Node != "" {

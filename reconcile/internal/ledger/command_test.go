@@ -9,7 +9,7 @@ import (
 )
 
 func TestCommandsAreNumberedOnceByThePassThatHearsThem(t *testing.T) {
-	asked := OpenForCommand(state.Journal{Journey: state.Journey{To: v2}}, noon)
+	asked := OpenForCommand(state.Journal{Progress: state.Progress{To: v2}}, noon)
 	asked.Resume("admin", "")
 	asked.Suspend("admin", "errors")
 	asked.Suspend("someone else", "")
@@ -24,8 +24,8 @@ func TestCommandsAreNumberedOnceByThePassThatHearsThem(t *testing.T) {
 	if want := []string{"301 paused by admin", "302 resumed by admin"}; !slices.Equal(got, want) {
 		t.Errorf("events are %q, want %q", got, want)
 	}
-	if d.Journey.Done != 0 {
-		t.Errorf("%d commands count as steps of the journey", d.Journey.Done)
+	if d.Progress.Done != 0 {
+		t.Errorf("%d commands count as steps of the journey", d.Progress.Done)
 	}
 	if Open(d.Journal, pushed, false, noon).Changed {
 		t.Error("the next pass hears them again")

@@ -1,5 +1,7 @@
 // Package ledger decides what goes into a cluster's journal. It is pure: each
 // method changes a copy in memory, which the worker then writes in one request.
+//
+// Start at [Open], then [Draft.Begin] and [Draft.End].
 package ledger
 
 import (
@@ -48,8 +50,8 @@ func (d *Draft) add(e format.Event) {
 		d.LastEvent++
 		e.Number = d.LastEvent
 	}
-	if e.Result == format.Completed && e.Command == "" && !e.Subject.IsNode() && !d.Journey.To.IsZero() {
-		d.Journey.Done++
+	if e.Result == format.Completed && e.Command == "" && !e.Subject.IsNode() && !d.Progress.To.IsZero() {
+		d.Progress.Done++
 	}
 	d.Events, d.News, d.Changed = append(d.Events, e), append(d.News, e), true
 }

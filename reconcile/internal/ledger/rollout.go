@@ -18,11 +18,11 @@ func (d *Draft) Track(p planner.Plan, request func(format.Subject) format.Reques
 	k := p.Kubernetes
 	switch {
 	case slices.ContainsFunc(p.Steps, func(s planner.Step) bool { return s.Driver != "" }):
-		if d.Journey.To != k.Desired {
-			d.Journey = state.Journey{To: k.Desired}
+		if d.Progress.To != k.Desired {
+			d.Progress = state.Progress{To: k.Desired}
 		}
 	case !slices.ContainsFunc(p.Steps, planner.Step.Moves) && len(k.Rollouts) == 0:
-		d.Journey = state.Journey{}
+		d.Progress = state.Progress{}
 	}
 
 	for _, subject := range slices.Sorted(maps.Keys(k.Closed)) {
@@ -210,7 +210,7 @@ func (d *Draft) failTask(work state.Work, failure state.Failure, r *state.Rollou
 		if hadFailed { // The same drain again, or a lesser trouble beside a failed driver.
 			return
 		}
-	} else if slices.Contains(r.Outdated, work.ID) && !r.Failed {
+	} else if slices.Contains(r.Outdated, work.ID) && (!r.Failed || r.Inputs == "") {
 		failure.Remedy = "it was started before the latest change in Git, and is tried again with that"
 		r.Failed, n.Failed, r.Inputs = true, true, ""
 	} else {

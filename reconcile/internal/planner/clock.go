@@ -183,16 +183,16 @@ func (d *decision) reverts(step *Step) bool {
 
 // scheduleLeg gates the start of a leg or, once it is in hand, of its next node or driver.
 func (d *decision) scheduleLeg(v *verdict, l route.Leg) {
-	j := d.route
+	rt := d.route
 	var delays []delay
-	if !l.Back && !j.Back {
-		goal := cmp.Or(j.Goals[l.Pool.Name], j.Target, l.To)
+	if !l.Back && !rt.Back {
+		goal := cmp.Or(rt.Goals[l.Pool.Name], rt.Target, l.To)
 		delays = d.queue(v.step, Ticket{Subject: l.Subject, version: goal, begun: v.inHand})
 	}
 	if soaked := d.soakedAt(); !v.inHand && d.Now.Before(soaked) {
-		delays = append(delays, delay{reason: format.Soaking, until: soaked, why: "waits while Kubernetes " + j.Servers()[0].String() + " soaks"})
+		delays = append(delays, delay{reason: format.Soaking, until: soaked, why: "waits while Kubernetes " + rt.Servers()[0].String() + " soaks"})
 	}
-	d.schedule(v.step, []format.Version{l.To, j.Target, d.cluster.Kubernetes.Version}, delays...)
+	d.schedule(v.step, []format.Version{l.To, rt.Target, d.cluster.Kubernetes.Version}, delays...)
 }
 
 // soakedAt is when the last hop has had its soak.

@@ -11,8 +11,8 @@ import (
 // checkCalls warns of clients that use an API which a version on the way removes.
 // It cannot block: the count never falls, and Kubernetes' own controllers add to it.
 func (d *decision) checkCalls() {
-	j, calls := d.route, d.seen.Calls
-	if !j.RaisesMinor() {
+	rt, calls := d.route, d.seen.Calls
+	if !rt.RaisesMinor() {
 		return
 	}
 	if !calls.Known {
@@ -20,9 +20,9 @@ func (d *decision) checkCalls() {
 	}
 	all := slices.Clone(calls.Reported)
 	for _, call := range calls.APIs {
-		if minor := call.Removed.Minor(); minor > d.seen.Kubernetes().Minor() && minor <= j.Target.Minor() {
+		if minor := call.Removed.Minor(); minor > d.seen.Kubernetes().Minor() && minor <= rt.Target.Minor() {
 			all = append(all, format.Finding{Subject: format.ControlPlane, Reason: format.DeprecatedAPI,
-				Message: fmt.Sprintf("clients have called %s in %s, which %s no longer serves", call.Resource, call.APIVersion, j.ReleaseName(minor)),
+				Message: fmt.Sprintf("clients have called %s in %s, which %s no longer serves", call.Resource, call.APIVersion, rt.ReleaseName(minor)),
 				Remedy:  "find them by k8s.io/deprecated in the API server's audit log, and upgrade them first; Kubernetes' own controllers need nothing"})
 		}
 	}

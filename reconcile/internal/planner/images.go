@@ -66,20 +66,20 @@ func (d *decision) yetToPull(use ImageUse) bool {
 }
 
 func (d *decision) reportMissing(s missingKey, images []string) {
-	j := d.route
+	rt := d.route
 	switch _, isComponent := s.subject.Component(); {
 	case !s.isNew:
 		d.warn(preflight.ImagesGone(s.subject, images))
 	case !isComponent:
-		j.Block(preflight.ImagesNotFound(s.subject, s.at, images), j.Target, s.at)
+		rt.Block(preflight.ImagesNotFound(s.subject, s.at, images), rt.Target, s.at)
 	case !s.at.IsZero():
-		j.Block(preflight.ImagesNotFound(s.subject, s.at, images), s.at)
+		rt.Block(preflight.ImagesNotFound(s.subject, s.at, images), s.at)
 	default:
 		c := d.byName[s.subject.Short()]
 		d.refuse(d.verdicts[c.subject], preflight.ImagesNotFound(s.subject, format.Version{}, images))
 		// Between two hops, the step would leave the cluster stuck halfway.
-		if slices.ContainsFunc(j.Moves[c.Name], func(m route.Move) bool { return m.To == c.Version && m.Slot > 0 && m.Slot < len(j.Stops)-1 }) {
-			j.Block(preflight.ImagesNotFound(s.subject, c.Version, images), c.Version)
+		if slices.ContainsFunc(rt.Moves[c.Name], func(m route.Move) bool { return m.To == c.Version && m.Slot > 0 && m.Slot < len(rt.Stops)-1 }) {
+			rt.Block(preflight.ImagesNotFound(s.subject, c.Version, images), c.Version)
 		}
 	}
 }

@@ -32,16 +32,16 @@ const (
 // sequenceAll puts the steps that can be taken now, the later ones and the legs
 // into the order in which the decisions to come will take them.
 func (d *decision) sequenceAll(ordered []*verdict, legs []Step) []Step {
-	j := d.route
+	rt := d.route
 	var visits []*entry
 	for _, v := range ordered {
 		visits = append(visits, d.entries(v)...)
 	}
-	for slot := range len(j.Stops) - 1 {
+	for slot := range len(rt.Stops) - 1 {
 		d.bringForward(visits, slot)
 	}
 	lowers := map[int]bool{}
-	for i, l := range j.Legs {
+	for i, l := range rt.Legs {
 		at := &entry{Step: legs[i], slot: l.Slot, turn: withHop}
 		if l.Subject != format.ControlPlane {
 			at.turn, lowers[l.Slot] = withPools, lowers[l.Slot] || l.Back
@@ -49,7 +49,7 @@ func (d *decision) sequenceAll(ordered []*verdict, legs []Step) []Step {
 		visits = append(visits, at)
 	}
 	for _, at := range visits {
-		if at.c != nil && !precedesPools(at.c.Stage, lowers[at.slot] || j.Back && at.slot < len(j.Stops)-1) {
+		if at.c != nil && !precedesPools(at.c.Stage, lowers[at.slot] || rt.Back && at.slot < len(rt.Stops)-1) {
 			at.turn = afterPools
 		}
 	}
@@ -63,22 +63,22 @@ func (d *decision) sequenceAll(ordered []*verdict, legs []Step) []Step {
 
 // entries are one component's steps, each as late as it can be.
 func (d *decision) entries(v *verdict) (all []*entry) {
-	j, c, moves := d.route, v.c, d.route.Moves[v.name()]
-	due := j.Tracks(v.name())
+	rt, c, moves := d.route, v.c, d.route.Moves[v.name()]
+	due := rt.Tracks(v.name())
 	if len(moves) > 0 && moves[0].Slot == 0 {
 		due, moves = true, moves[1:]
 	}
 	arrives := !due && len(moves) > 0 && moves[len(moves)-1].To == c.Version
 	switch {
 	case v.step == nil:
-	case !v.postponed && !v.parked || len(j.Legs) == 0:
+	case !v.postponed && !v.parked || len(rt.Legs) == 0:
 		if all = append(all, &entry{Step: *v.step}); arrives && v.step.Moves() {
 			return all // It need not wait after all.
 		}
 	case due:
 		all = append(all, &entry{*v.step, 0, beforePools, c})
 	case !arrives:
-		all = append(all, &entry{*v.step, len(j.Stops) - 1, beforePools, c})
+		all = append(all, &entry{*v.step, len(rt.Stops) - 1, beforePools, c})
 	}
 	for _, move := range moves {
 		step := Step{After: []format.Subject{format.ControlPlane}, Step: state.Step{
@@ -98,7 +98,7 @@ func (d *decision) entries(v *verdict) (all []*entry) {
 // that suits the slot's Kubernetes, and either comes before any hop or is waited
 // for by one that is due. It foresees what classify and prerequisites will find.
 func (d *decision) bringForward(visits []*entry, slot int) {
-	j := d.route
+	rt := d.route
 	down := func(at *entry) bool { return at.To.Version.Less(at.From) }
 	var due, free []*entry
 	var short []*component
@@ -113,17 +113,17 @@ func (d *decision) bringForward(visits []*entry, slot int) {
 		if len(own) == 0 {
 			continue
 		}
-		next, configured := own[0], j.Configured(c.Name)
+		next, configured := own[0], rt.Configured(c.Name)
 		switch {
 		case next.slot == slot:
-			if due = append(due, next); len(own) > 1 && !j.Tracks(c.Name) {
+			if due = append(due, next); len(own) > 1 && !rt.Tracks(c.Name) {
 				short = append(short, c)
 			}
-		case j.Tracks(c.Name):
-		case len(own) > 1 || !configured.Version.IsZero() && !route.Supports(configured, configured.Version, j.KubernetesAt(slot)),
+		case rt.Tracks(c.Name):
+		case len(own) > 1 || !configured.Version.IsZero() && !route.Supports(configured, configured.Version, rt.KubernetesAt(slot)),
 			!down(next) && !c.usesKubernetes && slices.ContainsFunc(short, func(o *component) bool { return d.reliesOn(c, o) }):
 			short = append(short, c)
-		case c.usesKubernetes || j.PrecedesHop(c.Stage) || d.outlived(c, slot+1):
+		case c.usesKubernetes || rt.PrecedesHop(c.Stage) || d.outlived(c, slot+1):
 			next.slot, due = slot, append(due, next)
 		default:
 			free = append(free, next)

@@ -43,7 +43,7 @@ func (d *decision) leaveUnchecked(reasons ...format.Reason) {
 }
 
 func (d *decision) checkTemplates() {
-	j := d.route
+	rt := d.route
 	for _, key := range d.templates {
 		blockers, skipped := d.checkTemplate(key)
 		if skipped {
@@ -55,13 +55,13 @@ func (d *decision) checkTemplates() {
 			}
 			continue
 		}
-		j.Blockers = append(j.Blockers, slices.DeleteFunc(blockers, func(f format.Finding) bool { return slices.Contains(j.Blockers, f) })...)
+		rt.Blockers = append(rt.Blockers, slices.DeleteFunc(blockers, func(f format.Finding) bool { return slices.Contains(rt.Blockers, f) })...)
 	}
 }
 
 func (d *decision) checkLegs() {
-	j := d.route
-	driven := slices.DeleteFunc(slices.Clone(j.Legs), func(l route.Leg) bool { return l.Pool.Driver == format.External })
+	rt := d.route
+	driven := slices.DeleteFunc(slices.Clone(rt.Legs), func(l route.Leg) bool { return l.Pool.Driver == format.External })
 	switch {
 	case len(driven) == 0:
 	case !d.seen.Live:
@@ -78,8 +78,8 @@ func (d *decision) checkLegs() {
 		for _, l := range driven {
 			d.checkNodes(l)
 		}
-		if j.Legs[0].Pool.Driver != format.External {
-			d.checkHealth(j.Legs[0])
+		if rt.Legs[0].Pool.Driver != format.External {
+			d.checkHealth(rt.Legs[0])
 		}
 	}
 }
@@ -110,12 +110,12 @@ func (d *decision) disrupting() bool {
 }
 
 func (d *decision) checkNodes(l route.Leg) {
-	j, members := d.route, d.route.Movable(l.Pool)
+	rt, members := d.route, d.route.Movable(l.Pool)
 	old := func(n state.Node) bool { return !n.Kubelet.Reaches(l.To, l.Back) }
 	blockers, stranded := preflight.Nodes(l.Pool, members, old)
 	if stranded && l.Pool.Driver.ByNode() { // An acceptance would leave the rollout with no node to take.
-		if !slices.Contains(j.Blockers, blockers[0]) {
-			j.Blockers = append(j.Blockers, blockers[0])
+		if !slices.Contains(rt.Blockers, blockers[0]) {
+			rt.Blockers = append(rt.Blockers, blockers[0])
 		}
 		return
 	}
@@ -128,20 +128,20 @@ func (d *decision) checkNodes(l route.Leg) {
 	}
 	for _, f := range blockers {
 		// A pool that moves twice is told of once.
-		if !slices.ContainsFunc(j.Blockers, func(b format.Finding) bool { return b.Subject == f.Subject && b.Message == f.Message }) {
-			j.Block(f, j.Target, l.To)
+		if !slices.ContainsFunc(rt.Blockers, func(b format.Finding) bool { return b.Subject == f.Subject && b.Message == f.Message }) {
+			rt.Block(f, rt.Target, l.To)
 		}
 	}
 }
 
-// checkDrains adds a leg's warnings to the journey. It returns the nodes that
+// checkDrains adds a leg's warnings to the route. It returns the nodes that
 // upkeep has yet to drain for it, and what blocks that.
 func (d *decision) checkDrains(l route.Leg) (drained []state.Node, blockers []format.Finding) {
 	if d.seen.Workloads == nil || !l.Pool.Driver.ByNode() {
 		return nil, nil
 	}
-	j := d.route
-	drained = slices.DeleteFunc(j.Movable(l.Pool), func(n state.Node) bool { return n.Kubelet.Reaches(l.To, l.Back) })
+	rt := d.route
+	drained = slices.DeleteFunc(rt.Movable(l.Pool), func(n state.Node) bool { return n.Kubelet.Reaches(l.To, l.Back) })
 	blockers, warnings := preflight.Drain(l.Pool, drained, d.seen.Workloads)
 	d.warn(warnings...)
 	return drained, blockers
@@ -185,8 +185,8 @@ func (d *decision) awaited(l route.Leg) (all []*verdict) {
 // replaced reports whether c is unwell at a version that only a hop can take it
 // from, and which may outlast that hop. Waiting for it would be waiting for ever.
 func (d *decision) replaced(c *component, v *verdict) bool {
-	j := d.route
+	rt := d.route
 	running, _ := d.seen.Running(c.Component.Component)
-	return len(j.Stops) > 1 && !j.Back && (v.unwell || !v.health.OK()) && (j.Tracks(c.Name) || v.parked) &&
-		route.WithinSkew(j.Configured(c.Name), running, j.KubernetesAt(1))
+	return len(rt.Stops) > 1 && !rt.Back && (v.unwell || !v.health.OK()) && (rt.Tracks(c.Name) || v.parked) &&
+		route.WithinSkew(rt.Configured(c.Name), running, rt.KubernetesAt(1))
 }

@@ -39,8 +39,9 @@ func (d *rollout) amend() bool {
 	case driven && fresh.Inputs == r.Inputs:
 		return true
 	case driven && d.wanted():
+		r.Outdated = d.tasksInHand()
+		fresh.Outdated = r.Outdated
 		if redo := unmoved && fresh.Recipe != r.Recipe; !redo || !d.inHand(d.subject, state.Drive) {
-			fresh.Outdated = d.tasksInHand()
 			if *r = fresh; r.Failed || redo {
 				d.restart()
 			}
@@ -55,16 +56,16 @@ func (d *rollout) amend() bool {
 // noLongerSafe reports whether a hop that has yet to begin, perhaps after a failure,
 // is no longer the next safe move: an old node may have joined since it opened.
 func (d *rollout) noLongerSafe() bool {
-	r, j := d.r, d.route
+	r, rt := d.r, d.route
 	begun := len(r.Served) > 0 || d.done(state.Drive) || d.inHand(d.subject, state.Drive) ||
-		slices.ContainsFunc(j.Servers(), func(v format.Version) bool { return v.Reaches(r.To, r.Back) })
+		slices.ContainsFunc(rt.Servers(), func(v format.Version) bool { return v.Reaches(r.To, r.Back) })
 	for name, n := range r.Nodes {
 		begun = begun || n.Task == state.Arrive || d.inHand(format.NodeSubject(name), n.Task)
 	}
 	if d.subject != format.ControlPlane || r.Failed || begun {
 		return false
 	}
-	return len(j.Legs) > 0 && j.Legs[0].Subject != d.subject || slices.ContainsFunc(j.Blockers, func(f format.Finding) bool {
+	return len(rt.Legs) > 0 && rt.Legs[0].Subject != d.subject || slices.ContainsFunc(rt.Blockers, func(f format.Finding) bool {
 		return f.Reason == format.KubeletSkew || f.Reason == format.ControlPlaneSkew
 	})
 }

@@ -14,8 +14,8 @@ import (
 
 // checkAPIs judges each manifest under the newest Kubernetes that it would run under.
 func (d *decision) checkAPIs() {
-	j := d.route
-	if j.NewestMinor() < 0 {
+	rt := d.route
+	if rt.NewestMinor() < 0 {
 		if len(d.components) > 0 {
 			d.leaveUnchecked(format.RemovedAPI)
 		}
@@ -23,7 +23,7 @@ func (d *decision) checkAPIs() {
 	}
 	for _, c := range d.components {
 		switch {
-		case c.Observe != nil && j.RaisesMinor(), c.failure == nil && slices.Contains(d.incomplete, c.Name):
+		case c.Observe != nil && rt.RaisesMinor(), c.failure == nil && slices.Contains(d.incomplete, c.Name):
 			d.leaveUnchecked(format.RemovedAPI)
 		case c.Observe == nil && c.failure == nil:
 			d.checkAPIsOf(c, d.verdicts[c.subject])
@@ -35,7 +35,7 @@ func (d *decision) checkAPIs() {
 }
 
 func (d *decision) checkAPIsOf(c *component, v *verdict) {
-	j := d.route
+	rt := d.route
 	type use struct {
 		state.Ref
 		api preflight.API
@@ -50,51 +50,51 @@ func (d *decision) checkAPIsOf(c *component, v *verdict) {
 	}
 	block := func(findings []format.Finding) {
 		for _, f := range findings {
-			j.Block(f, j.Target, c.Version)
+			rt.Block(f, rt.Target, c.Version)
 		}
 	}
 
 	stops := d.timeline(c, v)
-	if now := j.MinorAt(0); stops[0].slot == 0 {
+	if now := rt.MinorAt(0); stops[0].slot == 0 {
 		switch step := v.step; {
 		case step != nil && (step.Action == state.Apply || step.Action == state.Repair && len(unserved(step.Put, now)) > 0):
 			for _, f := range judge(c, originOf(c, c), now, "") {
 				d.refuse(v, f)
 			}
-		case !j.RaisesMinor():
+		case !rt.RaisesMinor():
 			// Its objects run on, and a blocker would hold up all that comes after it.
 			d.warn(judge(c, originOf(c, c), now, "")...)
 		}
 	}
 	for i, s := range stops {
-		minor, aside := max(j.MinorAt(s.slot), j.NewestMinor()), ""
+		minor, aside := max(rt.MinorAt(s.slot), rt.NewestMinor()), ""
 		if i+1 < len(stops) {
 			until := stops[i+1].slot
-			if j.Tracks(c.Name) || s.usesKubernetes {
+			if rt.Tracks(c.Name) || s.usesKubernetes {
 				until-- // The hop itself replaces it.
 			}
-			minor = max(j.MinorAt(s.slot), j.MinorAt(until))
-		} else if j.Back {
-			minor = j.MinorAt(s.slot)
+			minor = max(rt.MinorAt(s.slot), rt.MinorAt(until))
+		} else if rt.Back {
+			minor = rt.MinorAt(s.slot)
 		}
 		if s.Version != c.Version {
 			aside = fmt.Sprintf(" of %s %s", c.Name, s.Version)
 		}
-		if j.RaisesMinor() || s.slot > 0 {
+		if rt.RaisesMinor() || s.slot > 0 {
 			block(judge(s.component, originOf(c, s.component), minor, aside))
 		}
 	}
 
 	before, known := d.predecessor(c)
 	switch {
-	case !j.RaisesMinor() || before == c:
+	case !rt.RaisesMinor() || before == c:
 	case !known:
 		d.leaveUnchecked(format.RemovedAPI)
 	case before == nil:
 	case v.parked || c.Paused:
-		minor := j.MinorAt(stops[0].slot)
+		minor := rt.MinorAt(stops[0].slot)
 		if c.Paused {
-			minor = j.NewestMinor()
+			minor = rt.NewestMinor()
 		}
 		block(judge(before, TemplateKey{}, minor, fmt.Sprintf(", which stays while %s waits,", c.Name)))
 	default:
@@ -111,31 +111,31 @@ func (d *decision) outlived(c *component, slot int) bool {
 
 // timeline lists c's renders, each with the slot that it is first applied in.
 func (d *decision) timeline(c *component, v *verdict) []stop {
-	j, moves := d.route, d.route.Moves[c.Name]
+	rt, moves := d.route, d.route.Moves[c.Name]
 	switch {
-	case !v.parked || len(j.Stops) < 2:
+	case !v.parked || len(rt.Stops) < 2:
 		return append([]stop{{c, 0}}, c.ahead...)
 	case len(c.ahead) > 0:
 		return c.ahead
 	case len(moves) > 0:
 		return []stop{{c, moves[len(moves)-1].Slot}}
 	}
-	return []stop{{c, len(j.Stops) - 1}}
+	return []stop{{c, len(rt.Stops) - 1}}
 }
 
 // checkDriverAPIs judges what a driver applies to this cluster.
 func (d *decision) checkDriverAPIs(key TemplateKey) {
-	j, run := d.route, d.filled[key].Run
-	i := slices.IndexFunc(j.Legs, func(l route.Leg) bool { return l.Subject == key.Subject && l.To == key.Version })
+	rt, run := d.route, d.filled[key].Run
+	i := slices.IndexFunc(rt.Legs, func(l route.Leg) bool { return l.Subject == key.Subject && l.To == key.Version })
 	if i < 0 || run.Context != "" && run.Context != d.cluster.Context {
 		return
 	}
-	minor := j.MinorAt(j.Legs[i].Slot)
+	minor := rt.MinorAt(rt.Legs[i].Slot)
 	if key.Subject == format.ControlPlane && key.Task == state.Drive {
-		minor = max(minor, j.MinorAt(j.Legs[i].Slot+1)) // Its work goes on under the new API servers.
+		minor = max(minor, rt.MinorAt(rt.Legs[i].Slot+1)) // Its work goes on under the new API servers.
 	}
 	for _, f := range d.removedAPIs(key.Subject, unserved(asManifests(run.Objects), minor), key, minor, "") {
-		j.Block(f, j.Target, key.Version)
+		rt.Block(f, rt.Target, key.Version)
 	}
 }
 

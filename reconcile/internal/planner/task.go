@@ -2,7 +2,6 @@ package planner
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -65,40 +64,8 @@ func (d *rollout) newTask(subject format.Subject, work state.Work, started time.
 	if d.Hold == format.Locked {
 		t.Wait = format.Locked
 	}
-	if e, ok := templateOf(d.subject, r, work.Task); ok {
-		e.Node, e.Phase, t.Template = work.Node, work.Phase, &e
+	if tmpl, ok := templateOf(d.subject, r, work.Task); ok {
+		tmpl.Node, tmpl.Phase, t.Template = work.Node, work.Phase, &tmpl
 	}
 	return t
-}
-
-// driveAddons moves the observed components that have a command.
-func (d *decision) driveAddons(k *Kubernetes) {
-	for _, c := range d.components {
-		v := d.verdicts[c.subject]
-		if _, open := d.seen.Journal.Rollouts[v.subject]; v.step != nil && v.step.Action == state.Upgrade && (open || len(c.Command) > 0) {
-			d.drive(k, d.route.AddonLeg(c.Component.Component, v.step.From), v)
-		}
-	}
-	for subject := range d.seen.Journal.Rollouts {
-		_, open := k.Rollouts[subject]
-		if _, closed := k.Closed[subject]; !open && !closed {
-			k.Closed[subject] = Closing{Result: format.RolledBack} // a component that is no longer observed
-		}
-	}
-}
-
-// uncordon lifts upkeep's cordons that no rollout has in hand.
-func (d *decision) uncordon(k *Kubernetes) {
-	for _, n := range d.seen.Nodes {
-		subject := format.NodeSubject(n.Name)
-		// A rollout that has only just closed may be followed by one that wants the node.
-		if !n.Ours || !n.Ready || len(k.Closed) > 0 || d.Hold == format.Locked || slices.ContainsFunc(sortedKeys(k.Rollouts), func(s format.Subject) bool {
-			_, inHand := k.Rollouts[s].Nodes[n.Name]
-			return inHand
-		}) {
-			continue
-		}
-		work := &state.Work{Task: state.Uncordon, ID: digest(subject)[:16], Of: subject, Node: n.Name}
-		k.Tasks = append(k.Tasks, Task{Step: Step{Step: state.Step{Subject: subject, Action: state.Upgrade, Inputs: work.ID, Work: work}}})
-	}
 }

@@ -64,35 +64,35 @@ func (t Filled) Refusal(subject format.Subject, allowed []string) *format.Findin
 // Templates returns all that the way ahead will have to render or run, with a
 // stand-in for each node and size, so that a fault shows before the first step.
 func (w *Wanted) Templates(seen state.Cluster, now time.Time) []Template {
-	j := route.Find(w.cluster, seen, now)
+	rt := route.Find(w.cluster, seen, now)
 	var all []Template
 	listed := map[TemplateKey]bool{}
 	add := func(subject format.Subject, r state.Rollout) {
 		for _, task := range []state.Task{state.Before, state.Grow, state.Drive} {
-			if e, ok := templateOf(subject, r, task); ok && !listed[e.TemplateKey] {
-				if e.Commit = ""; task == state.Grow {
-					e.Size = "1"
+			if tmpl, ok := templateOf(subject, r, task); ok && !listed[tmpl.TemplateKey] {
+				if tmpl.Commit = ""; task == state.Grow {
+					tmpl.Size = "1"
 				} else if task == state.Drive && r.Pool.Driver.ByNode() {
-					e.Node, e.Phase = "node", state.KubeletPhase
+					tmpl.Node, tmpl.Phase = "node", state.KubeletPhase
 				}
-				all, listed[e.TemplateKey] = append(all, e), true
+				all, listed[tmpl.TemplateKey] = append(all, tmpl), true
 			}
 		}
 	}
 	for _, subject := range sortedKeys(seen.Journal.Rollouts) {
-		if r, ok := j.Rewritten(subject, seen.Journal.Rollouts[subject]); ok {
+		if r, ok := rt.Rewritten(subject, seen.Journal.Rollouts[subject]); ok {
 			add(subject, r)
 		}
 	}
-	for _, l := range j.Legs {
-		add(l.Subject, j.NewRollout(l))
+	for _, l := range rt.Legs {
+		add(l.Subject, rt.NewRollout(l))
 	}
 	for _, c := range w.components {
 		if len(c.Command) > 0 {
-			add(format.ComponentSubject(c.Name), j.NewRollout(j.AddonLeg(c.Component.Component, format.Version{})))
+			add(format.ComponentSubject(c.Name), rt.NewRollout(rt.AddonLeg(c.Component.Component, format.Version{})))
 		}
 		if c.Observe == nil {
-			all = append(all, stopsOf(j, c)...)
+			all = append(all, stopsOf(rt, c)...)
 		}
 	}
 	return all
@@ -100,18 +100,18 @@ func (w *Wanted) Templates(seen state.Cluster, now time.Time) []Template {
 
 // stopsOf lists a component's renders after the one in hand: one for each of
 // its moves, and one for each hop if it depends on the Kubernetes version.
-func stopsOf(j *route.Route, c *component) (stops []Template) {
-	version, moves := c.Version, j.Moves[c.Name]
+func stopsOf(rt *route.Route, c *component) (stops []Template) {
+	version, moves := c.Version, rt.Moves[c.Name]
 	if len(moves) > 0 {
 		version = moves[0].From
 	}
-	for slot := range j.Stops {
+	for slot := range rt.Stops {
 		add := func() {
 			// A stop without a patch has no version to render yet.
-			unknown := !version.HasPatch() && j.Tracks(c.Name) || !j.KubernetesAt(slot).HasPatch() && c.usesKubernetes
+			unknown := !version.HasPatch() && rt.Tracks(c.Name) || !rt.KubernetesAt(slot).HasPatch() && c.usesKubernetes
 			if !unknown && (version != c.Version || len(stops) > 0 || slot > 0 && c.usesKubernetes) {
 				key := TemplateKey{Subject: format.ComponentSubject(c.Name), Version: version, Slot: slot}
-				stops = append(stops, Template{TemplateKey: key, Component: &c.Component.Component, Kubernetes: j.KubernetesAt(slot)})
+				stops = append(stops, Template{TemplateKey: key, Component: &c.Component.Component, Kubernetes: rt.KubernetesAt(slot)})
 			}
 		}
 		moved := false
@@ -130,20 +130,20 @@ func stopsOf(j *route.Route, c *component) (stops []Template) {
 
 // templateOf returns what a task of a rollout runs, if it runs anything.
 func templateOf(subject format.Subject, r state.Rollout, task state.Task) (Template, bool) {
-	e := Template{TemplateKey: TemplateKey{Subject: subject, Task: task, Version: r.To}, Commit: r.Commit, Kubernetes: r.Kubernetes, Vars: r.Vars, Pool: r.Pool.Name}
+	tmpl := Template{TemplateKey: TemplateKey{Subject: subject, Task: task, Version: r.To}, Commit: r.Commit, Kubernetes: r.Kubernetes, Vars: r.Vars, Pool: r.Pool.Name}
 	switch pool := r.Pool; {
 	case task == state.Before && pool.Before != nil:
-		e.Action, e.Job = *pool.Before, pool.Before.Path != ""
+		tmpl.Action, tmpl.Job = *pool.Before, pool.Before.Path != ""
 	case (task == state.Grow || task == state.Shrink) && pool.Resize != nil:
-		e.Action = *pool.Resize
+		tmpl.Action = *pool.Resize
 	case task == state.Drive && pool.Driver == format.KubeadmDriver:
-		e.Kubeadm = &state.KubeadmRun{Kubeadm: pool.Kubeadm, Version: r.To}
+		tmpl.Kubeadm = &state.KubeadmRun{Kubeadm: pool.Kubeadm, Version: r.To}
 	case task == state.Drive && pool.Driver != format.External:
-		e.Action, e.Job = pool.Action, pool.Driver == format.NodeJobDriver
+		tmpl.Action, tmpl.Job = pool.Action, pool.Driver == format.NodeJobDriver
 	case task == state.Withdraw:
-		e.Action, e.Version, e.Vars = pool.Action, r.From.Release(), r.FormerVars
+		tmpl.Action, tmpl.Version, tmpl.Vars = pool.Action, r.From.Release(), r.FormerVars
 	default:
-		return e, false
+		return tmpl, false
 	}
-	return e, true
+	return tmpl, true
 }

@@ -32,20 +32,20 @@ type Kubernetes struct {
 
 // upgrade decides about the route's legs, and returns a step for each.
 func (d *decision) upgrade(p *Plan, ordered []*verdict) []Step {
-	j, k := d.route, &p.Kubernetes
-	k.Desired, k.Pools, k.NotUpgradeable = j.Target, j.Goals, j.NotUpgradeable()
+	rt, k := d.route, &p.Kubernetes
+	k.Desired, k.Pools, k.NotUpgradeable = rt.Target, rt.Goals, rt.NotUpgradeable()
 	k.Rollouts, k.Closed = map[format.Subject]state.Rollout{}, map[format.Subject]Closing{}
-	if len(j.Servers()) == 0 {
+	if len(rt.Servers()) == 0 {
 		k.Desired = d.cluster.Kubernetes.Version
 	}
-	steps := make([]Step, len(j.Legs))
-	for i, l := range j.Legs {
+	steps := make([]Step, len(rt.Legs))
+	for i, l := range rt.Legs {
 		steps[i] = Step{Step: state.Step{Subject: l.Subject, Action: state.Upgrade, From: l.From, To: state.Target{Version: l.To}}, Driver: l.Pool.Driver}
 		if i > 0 {
-			steps[i].After = []format.Subject{j.Legs[i-1].Subject}
+			steps[i].After = []format.Subject{rt.Legs[i-1].Subject}
 		}
 		if note := fmt.Sprintf("%s is external, and may move at every hop", l.Subject); l.Pool.Driver == format.External &&
-			l.Pool.Name != "" && len(j.Stops) > 2 && !slices.Contains(k.Notes, note) {
+			l.Pool.Name != "" && len(rt.Stops) > 2 && !slices.Contains(k.Notes, note) {
 			k.Notes = append(k.Notes, note)
 		}
 	}
@@ -74,7 +74,7 @@ func (d *decision) upgrade(p *Plan, ordered []*verdict) []Step {
 	d.drive(k, *head, v)
 	d.reschedule()
 
-	if len(j.Legs) > 0 && j.Legs[0].Subject == head.Subject && j.Legs[0].To == head.To {
+	if len(rt.Legs) > 0 && rt.Legs[0].Subject == head.Subject && rt.Legs[0].To == head.To {
 		steps[0] = *v.step
 	} else if len(steps) > 0 {
 		steps[0].After = []format.Subject{head.Subject}
@@ -101,14 +101,14 @@ func (d *decision) head() (_ *route.Leg, open bool) {
 
 // idle reports on a cluster that has no leg to take.
 func (d *decision) idle(p *Plan) {
-	j := d.route
-	p.Blockers = append(p.Blockers, j.Blockers...)
-	d.verdicts[format.ControlPlane] = &verdict{subject: format.ControlPlane, blockers: j.Blockers}
+	rt := d.route
+	p.Blockers = append(p.Blockers, rt.Blockers...)
+	d.verdicts[format.ControlPlane] = &verdict{subject: format.ControlPlane, blockers: rt.Blockers}
 	for _, pool := range d.cluster.Pools {
-		behind := func(n state.Node) bool { return !n.Kubelet.Reaches(j.Goals[pool.Name], false) }
-		if pool.Paused && slices.ContainsFunc(j.Movable(pool), behind) && p.Next == nil {
+		behind := func(n state.Node) bool { return !n.Kubelet.Reaches(rt.Goals[pool.Name], false) }
+		if pool.Paused && slices.ContainsFunc(rt.Movable(pool), behind) && p.Next == nil {
 			p.Next = &format.Next{Subject: pool.Subject(), Reason: format.Paused}
-			p.Kubernetes.Phase, p.Kubernetes.Message = format.PhasePaused, fmt.Sprintf("%s is paused short of %s", pool.Subject(), j.Goals[pool.Name])
+			p.Kubernetes.Phase, p.Kubernetes.Message = format.PhasePaused, fmt.Sprintf("%s is paused short of %s", pool.Subject(), rt.Goals[pool.Name])
 		}
 	}
 }
@@ -116,11 +116,11 @@ func (d *decision) idle(p *Plan) {
 // gateLeg sets what holds the head back. For a rollout in hand, that is what
 // holds its next node or driver. It returns the components that go first.
 func (d *decision) gateLeg(v *verdict, l route.Leg, ordered []*verdict) (first map[*verdict]bool) {
-	j, step := d.route, v.step
-	v.blockers = j.Blockers
+	rt, step := d.route, v.step
+	v.blockers = rt.Blockers
 	if v.inHand {
 		// A hop that has begun must be able to finish, whatever has become of the rest of the way.
-		v.blockers = slices.DeleteFunc(slices.Clone(j.Blockers), func(f format.Finding) bool {
+		v.blockers = slices.DeleteFunc(slices.Clone(rt.Blockers), func(f format.Finding) bool {
 			return f.Subject != l.Subject || slices.Contains([]format.Reason{format.Downgrade, format.MissingRelease, format.KubeletSkew}, f.Reason)
 		})
 	} else {
@@ -204,5 +204,37 @@ func (d *decision) explainLeg(p *Plan, v *verdict) {
 		p.Next = v.step.next()
 	} else if legs := d.route.Legs; len(legs) > 1 {
 		p.Next = &format.Next{Subject: legs[1].Subject}
+	}
+}
+
+// driveAddons moves the observed components that have a command.
+func (d *decision) driveAddons(k *Kubernetes) {
+	for _, c := range d.components {
+		v := d.verdicts[c.subject]
+		if _, open := d.seen.Journal.Rollouts[v.subject]; v.step != nil && v.step.Action == state.Upgrade && (open || len(c.Command) > 0) {
+			d.drive(k, d.route.AddonLeg(c.Component.Component, v.step.From), v)
+		}
+	}
+	for subject := range d.seen.Journal.Rollouts {
+		_, open := k.Rollouts[subject]
+		if _, closed := k.Closed[subject]; !open && !closed {
+			k.Closed[subject] = Closing{Result: format.RolledBack} // a component that is no longer observed
+		}
+	}
+}
+
+// uncordon lifts upkeep's cordons that no rollout has in hand.
+func (d *decision) uncordon(k *Kubernetes) {
+	for _, n := range d.seen.Nodes {
+		subject := format.NodeSubject(n.Name)
+		// A rollout that has only just closed may be followed by one that wants the node.
+		if !n.Ours || !n.Ready || len(k.Closed) > 0 || d.Hold == format.Locked || slices.ContainsFunc(sortedKeys(k.Rollouts), func(s format.Subject) bool {
+			_, inHand := k.Rollouts[s].Nodes[n.Name]
+			return inHand
+		}) {
+			continue
+		}
+		work := &state.Work{Task: state.Uncordon, ID: digest(subject)[:16], Of: subject, Node: n.Name}
+		k.Tasks = append(k.Tasks, Task{Step: Step{Step: state.Step{Subject: subject, Action: state.Upgrade, Inputs: work.ID, Work: work}}})
 	}
 }

@@ -147,13 +147,13 @@ func Prepare(cluster format.Cluster, builds []Build, seen state.Cluster) *Wanted
 }
 
 // SetFilled adds what came of one of the [Wanted.Templates].
-func (w *Wanted) SetFilled(e Template, filled Filled) {
-	w.templates, w.filled[e.TemplateKey] = append(w.templates, e.TemplateKey), filled
-	if e.Component != nil && filled.Failure == nil {
-		b := Build{Component: *e.Component, Objects: filled.Objects, Contents: filled.Contents, Source: filled.Source}
-		b.Version = e.Version
+func (w *Wanted) SetFilled(tmpl Template, filled Filled) {
+	w.templates, w.filled[tmpl.TemplateKey] = append(w.templates, tmpl.TemplateKey), filled
+	if tmpl.Component != nil && filled.Failure == nil {
+		b := Build{Component: *tmpl.Component, Objects: filled.Objects, Contents: filled.Contents, Source: filled.Source}
+		b.Version = tmpl.Version
 		c := w.byName[b.Name]
-		c.ahead = append(c.ahead, stop{newComponent(b, w.scopes), e.Slot})
+		c.ahead = append(c.ahead, stop{newComponent(b, w.scopes), tmpl.Slot})
 	}
 }
 

@@ -13,41 +13,41 @@ import (
 // classify marks the components that a hop cannot go without, and those that
 // cannot go without a hop.
 func (d *decision) classify() {
-	j := d.route
+	rt := d.route
 	// These cannot reach their desired versions before the next hop.
-	short := slices.DeleteFunc(slices.Clone(d.components), func(c *component) bool { return j.Tracks(c.Name) || len(j.Moves[c.Name]) <= 1 })
+	short := slices.DeleteFunc(slices.Clone(d.components), func(c *component) bool { return rt.Tracks(c.Name) || len(rt.Moves[c.Name]) <= 1 })
 	for _, c := range d.components {
-		v, moves := d.verdicts[c.subject], j.Moves[c.Name]
-		if !j.Tracks(c.Name) {
-			v.desired = j.Configured(c.Name).Version
+		v, moves := d.verdicts[c.subject], rt.Moves[c.Name]
+		if !rt.Tracks(c.Name) {
+			v.desired = rt.Configured(c.Name).Version
 		}
 		if v.step != nil && v.step.Action == state.Await && d.disrupting() {
 			v.step, v.excused = nil, true // Its time to recover starts when upkeep stops disturbing it.
 		}
 		pending := v.step != nil && v.step.Moves() || v.external != ""
 		suits := c.Version.IsZero() || !slices.ContainsFunc(d.seen.APIServers, func(server format.Version) bool {
-			return !route.Supports(j.Configured(c.Name), c.Version, server)
+			return !route.Supports(rt.Configured(c.Name), c.Version, server)
 		})
 		switch {
 		case len(moves) > 0 && moves[0].Slot == 0:
 			v.urgent = true
-		case pending && !suits && len(moves) > 0 && len(j.Stops) > 1:
+		case pending && !suits && len(moves) > 0 && len(rt.Stops) > 1:
 			v.blockers = slices.DeleteFunc(v.blockers, func(f format.Finding) bool { return f.Reason == format.Incompatible })
 			if v.parked = true; v.step != nil && v.step.Moves() {
 				v.external, v.step.After = "", []format.Subject{format.ControlPlane}
 			}
-		case pending && c.Observe == nil && !route.WithinSkew(c.Component.Component, c.Version, j.KubernetesAt(0)) && !d.seen.Kubernetes().IsZero():
+		case pending && c.Observe == nil && !route.WithinSkew(c.Component.Component, c.Version, rt.KubernetesAt(0)) && !d.seen.Kubernetes().IsZero():
 			v.blockers = append(v.blockers, format.Finding{Subject: v.subject, Reason: format.KubeletSkew,
 				Message: fmt.Sprintf("%s %s is outside the skew policy under Kubernetes %s", c.Name, c.Version, d.seen.Kubernetes()),
 				Remedy:  fmt.Sprintf("write %s: kubernetes, so that it follows the API servers", c.Name)})
 		case v.external != "" && c.Observe == nil:
 			v.parked = true
-		case j.Tracks(c.Name) || c.usesKubernetes:
+		case rt.Tracks(c.Name) || c.usesKubernetes:
 			v.urgent = true
 		case pending && !d.goesBack(c) && slices.ContainsFunc(short, func(o *component) bool { return d.reliesOn(c, o) }):
 			v.parked = true
 		default:
-			v.urgent = j.PrecedesHop(c.Stage)
+			v.urgent = rt.PrecedesHop(c.Stage)
 		}
 		if v.parked {
 			short = include(short, c)

@@ -1,5 +1,7 @@
 // Package relay stands between the workers and Git. It keeps the newest tip,
 // and pushes what workers submit without making them wait.
+//
+// Start at [Relay.Submit] and [Relay.Flush].
 package relay
 
 import (

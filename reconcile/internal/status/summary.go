@@ -38,7 +38,7 @@ func summarize(f Facts) (format.Phase, string) {
 	switch next, k := f.Plan.Next, f.Plan.Kubernetes; {
 	case len(moves) > 0 && pausedBy != "":
 		return format.PhasePaused, format.OneLine("Paused by " + pausedBy + "; finishing what is in hand of " + format.List(moves))
-	case len(moves) > 0 && k.Phase != "" && !f.Seen.Journal.Journey.To.IsZero():
+	case len(moves) > 0 && k.Phase != "" && !f.Seen.Journal.Progress.To.IsZero():
 		return format.PhaseUpgrading, progress(f)
 	case len(moves) > 0:
 		return format.PhaseUpgrading, "Working on " + format.List(moves) + behind
@@ -68,8 +68,8 @@ func summarize(f Facts) (format.Phase, string) {
 
 // progress says how far an upgrade of Kubernetes has come.
 func progress(f Facts) string {
-	journey := f.Seen.Journal.Journey
-	total := journey.Done
+	way := f.Seen.Journal.Progress
+	total := way.Done
 	for _, step := range f.Plan.Steps {
 		if step.Moves() {
 			total++
@@ -81,8 +81,8 @@ func progress(f Facts) string {
 			total++
 		}
 	}
-	total = max(total, journey.Done+1)
-	text := fmt.Sprintf("Working towards %s: %d of %d steps done (%d%%)", journey.To, journey.Done, total, 100*journey.Done/total)
+	total = max(total, way.Done+1)
+	text := fmt.Sprintf("Working towards %s: %d of %d steps done (%d%%)", way.To, way.Done, total, 100*way.Done/total)
 	for _, subject := range slices.Sorted(maps.Keys(f.Seen.Journal.Rollouts)) {
 		if r := f.Seen.Journal.Rollouts[subject]; len(r.Nodes) > 0 {
 			text += fmt.Sprintf("; %s is upgrading %s", subject, nodeProgress(r, rolling(f.Seen, subject)))

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/upkeep-sh/upkeep/clusters/state"
 	"github.com/upkeep-sh/upkeep/reconcile/internal/planner"
 	"github.com/upkeep-sh/upkeep/source"
 	"github.com/upkeep-sh/upkeep/source/format"
@@ -64,16 +63,6 @@ func NewRoster(snapshot *source.Snapshot, status func(cluster string) (format.St
 		return all
 	})
 	return r
-}
-
-// Decide is [planner.Decide], with a look at the other clusters if a wave calls for one.
-func (s Surveyor) Decide(ctx context.Context, survey *Survey, seen state.Cluster, roster *Roster, at planner.Moment) planner.Plan {
-	p := planner.Decide(survey.Wanted, seen, at)
-	if len(p.Queue) == 0 {
-		return p
-	}
-	at.Peers = s.Peers(ctx, roster, survey.Cluster, p.Queue)
-	return planner.Decide(survey.Wanted, seen, at)
 }
 
 // Peers returns the fleet. A peer's status may be older than the commit, so for

@@ -35,11 +35,11 @@ func (s Surveyor) behind(ctx context.Context, survey *Survey, key planner.Templa
 	if key == (planner.TemplateKey{Subject: key.Subject}) {
 		return survey.rendered[key.Subject.Short()]
 	}
-	for _, e := range survey.Wanted.Templates(survey.Seen, time.Now()) {
-		if e.TemplateKey != key {
+	for _, tmpl := range survey.Wanted.Templates(survey.Seen, time.Now()) {
+		if tmpl.TemplateKey != key {
 			continue
 		}
-		request := templateRequest(survey.Cluster.Name, e)
+		request := templateRequest(survey.Cluster.Name, tmpl)
 		request.Root = survey.Snapshot.Root()
 		output, _ := s.Renderer.Render(ctx, survey.Snapshot.Files(), request)
 		return output

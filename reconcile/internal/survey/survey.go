@@ -108,3 +108,13 @@ func (s Surveyor) lookAhead(ctx context.Context, survey *Survey, conn *clusters.
 	}
 	return nil
 }
+
+// Decide is [planner.Decide], with a look at the other clusters if a wave calls for one.
+func (s Surveyor) Decide(ctx context.Context, survey *Survey, seen state.Cluster, roster *Roster, at planner.Moment) planner.Plan {
+	p := planner.Decide(survey.Wanted, seen, at)
+	if len(p.Queue) == 0 {
+		return p
+	}
+	at.Peers = s.Peers(ctx, roster, survey.Cluster, p.Queue)
+	return planner.Decide(survey.Wanted, seen, at)
+}

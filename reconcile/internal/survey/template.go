@@ -41,44 +41,44 @@ func (s Surveyor) Equip(ctx context.Context, survey *Survey, task planner.Task, 
 // fillTemplates fills in the way ahead. Given a connection, it also asks whether
 // another tool would undo a driver's work.
 func (s Surveyor) fillTemplates(ctx context.Context, survey *Survey, conn *clusters.Cluster) error {
-	for _, e := range survey.Wanted.Templates(survey.Seen, time.Now()) {
-		filled, err := s.fill(ctx, survey.Snapshot, survey.Cluster.Name, e)
+	for _, tmpl := range survey.Wanted.Templates(survey.Seen, time.Now()) {
+		filled, err := s.fill(ctx, survey.Snapshot, survey.Cluster.Name, tmpl)
 		if err != nil {
 			return err
 		}
 		if conn != nil && len(filled.Run.Objects) > 0 && !filled.Run.Job {
-			filled.Disputes, err = conn.Disputes(ctx, e.Subject, filled.Run)
+			filled.Disputes, err = conn.Disputes(ctx, tmpl.Subject, filled.Run)
 			if finding, ok := errors.AsType[format.Finding](err); ok && filled.Run.Context != "" {
 				// The other cluster's trouble holds this driver alone.
-				finding.Subject, filled.Failure = e.Subject, &finding
+				finding.Subject, filled.Failure = tmpl.Subject, &finding
 			} else if err != nil {
 				return err
 			}
 		}
-		survey.Wanted.SetFilled(e, filled)
+		survey.Wanted.SetFilled(tmpl, filled)
 	}
 	return nil
 }
 
 // fill fills a template in. A fault in the files is the result's Failure.
-func (s Surveyor) fill(ctx context.Context, snapshot *source.Snapshot, cluster string, e planner.Template) (planner.Filled, error) {
-	request := templateRequest(cluster, e)
+func (s Surveyor) fill(ctx context.Context, snapshot *source.Snapshot, cluster string, tmpl planner.Template) (planner.Filled, error) {
+	request := templateRequest(cluster, tmpl)
 	values := request.Values
 	var filled planner.Filled
 	var err error
 	switch {
-	case e.Component != nil:
+	case tmpl.Component != nil:
 		var output rendering
 		output, err = s.render(ctx, snapshot, request)
 		filled.Objects, filled.Contents, filled.Source = output.Objects, output.contents, output.Source
-	case e.Kubeadm != nil:
-		run := *e.Kubeadm
+	case tmpl.Kubeadm != nil:
+		run := *tmpl.Kubeadm
 		run.Flags = slices.Clone(run.Flags)
 		filled.Run.Kubeadm, err = &run, fillTexts(values, append(pointers(run.Flags), &run.Image, &run.Payload, &run.BinDir)...)
-	case e.Action.Path != "":
-		filled, err = s.objects(ctx, snapshot, e, request)
+	case tmpl.Action.Path != "":
+		filled, err = s.objects(ctx, snapshot, tmpl, request)
 	default:
-		filled, err = command(snapshot, e.Action, values)
+		filled, err = command(snapshot, tmpl.Action, values)
 	}
 
 	fault, ok := errors.AsType[*render.Error](err)
@@ -86,25 +86,25 @@ func (s Surveyor) fill(ctx context.Context, snapshot *source.Snapshot, cluster s
 		return filled, err
 	}
 	filled.Failure = &format.Finding{
-		Subject: e.Subject, Reason: format.RenderFailed, Remedy: fault.Remedy, At: fault.At,
-		Message: fmt.Sprintf("on the way, at %s: %s", e.Version, fault.Message),
+		Subject: tmpl.Subject, Reason: format.RenderFailed, Remedy: fault.Remedy, At: fault.At,
+		Message: fmt.Sprintf("on the way, at %s: %s", tmpl.Version, fault.Message),
 	}
 	return filled, nil
 }
 
 // templateRequest has a template's values, and the manifests that it renders, if any.
-func templateRequest(cluster string, e planner.Template) render.Request {
-	request := render.Request{Path: e.Action.Path, Values: render.Values{
-		Cluster: cluster, Version: e.Version.String(), Kubernetes: e.Kubernetes.String(), Vars: e.Vars,
-		Pool: e.Pool, Node: e.Node, Phase: string(e.Phase), Size: e.Size,
+func templateRequest(cluster string, tmpl planner.Template) render.Request {
+	request := render.Request{Path: tmpl.Action.Path, Values: render.Values{
+		Cluster: cluster, Version: tmpl.Version.String(), Kubernetes: tmpl.Kubernetes.String(), Vars: tmpl.Vars,
+		Pool: tmpl.Pool, Node: tmpl.Node, Phase: string(tmpl.Phase), Size: tmpl.Size,
 	}}
-	if c := e.Component; c != nil {
+	if c := tmpl.Component; c != nil {
 		request.Component, request.Path, request.Values.Vars, request.Values.Namespace = c.Name, c.Path, c.Vars, c.Namespace
 	}
 	return request
 }
 
-func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e planner.Template, request render.Request) (planner.Filled, error) {
+func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, tmpl planner.Template, request render.Request) (planner.Filled, error) {
 	output, err := s.render(ctx, snapshot, request)
 	if err != nil {
 		return planner.Filled{}, err
@@ -112,13 +112,13 @@ func (s Surveyor) objects(ctx context.Context, snapshot *source.Snapshot, e plan
 	jobs := slices.DeleteFunc(slices.Clone(output.Objects), func(u *unstructured.Unstructured) bool { return u.GroupVersionKind().GroupKind() != state.JobKind })
 	switch {
 	case output.Reveal != nil: // A driver's objects are kept in the journal, and applied as they are.
-		return planner.Filled{}, &render.Error{Message: e.Action.Path + " has encrypted or random values, which a driver cannot", Remedy: "put its Secrets in a component"}
-	case e.Job && len(jobs) != 1:
-		return planner.Filled{}, &render.Error{Message: fmt.Sprintf("%s has %s", e.Action.Path, format.Count(len(jobs), "Job")), Remedy: "put exactly one Job there"}
+		return planner.Filled{}, &render.Error{Message: tmpl.Action.Path + " has encrypted or random values, which a driver cannot", Remedy: "put its Secrets in a component"}
+	case tmpl.Job && len(jobs) != 1:
+		return planner.Filled{}, &render.Error{Message: fmt.Sprintf("%s has %s", tmpl.Action.Path, format.Count(len(jobs), "Job")), Remedy: "put exactly one Job there"}
 	case len(output.Objects) == 0:
-		return planner.Filled{}, &render.Error{Message: e.Action.Path + " renders nothing", Remedy: "put the manifests that set the version there"}
+		return planner.Filled{}, &render.Error{Message: tmpl.Action.Path + " renders nothing", Remedy: "put the manifests that set the version there"}
 	}
-	filled := planner.Filled{Source: output.Source, Run: state.Run{Objects: output.Objects, Job: e.Job, Context: e.Action.Context}}
+	filled := planner.Filled{Source: output.Source, Run: state.Run{Objects: output.Objects, Job: tmpl.Job, Context: tmpl.Action.Context}}
 	return filled, fillTexts(request.Values, &filled.Run.Context)
 }
 

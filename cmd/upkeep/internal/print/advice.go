@@ -39,7 +39,7 @@ func advise(s format.Status, cluster format.Cluster, now time.Time) (tips []tip)
 			add("To check the files once they are mended:", upkeep("check"))
 		} else {
 			if i := slices.IndexFunc(s.Failures, func(f format.Finding) bool { return f.Subject.Valid() }); i >= 0 {
-				add("To find the commit that asked for it:", upkeep("log -n 1 --subject "+quoted(string(s.Failures[i].Subject))))
+				add("To find the commit that asked for it:", upkeep("log -n 1 --subject "+ShellLine(string(s.Failures[i].Subject))))
 			}
 			add("To try again as it is; a fix or a revert in Git needs no command:", upkeep("retry"))
 		}
@@ -130,23 +130,15 @@ func acceptances(s format.Status, cluster format.Cluster, now time.Time) (entrie
 	return entries
 }
 
-// bare matches what needs quoting neither in a shell nor in YAML.
+// bare matches what needs no quoting in YAML.
 var bare = regexp.MustCompile(`^[\w./-]+$`)
-
-// quoted writes a word for a shell.
-func quoted(word string) string {
-	if bare.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
 
 // argument writes a name as the last word of a shell command.
 func argument(name string) string {
 	if strings.HasPrefix(name, "-") {
-		return "-- " + quoted(name)
+		return "-- " + ShellLine(name)
 	}
-	return quoted(name)
+	return ShellLine(name)
 }
 
 func advice(w screen, tips []tip) {

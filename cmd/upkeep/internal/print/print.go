@@ -1,6 +1,7 @@
 // Package print shows reports and progress. Text from clusters and from Git
 // passes through [format.OneLine], so that it cannot steer a terminal.
 //
+// Start at [Fleet] for a result, and [Progress] for work under way.
 // For check and plan, package review finds the words; this package and markdown
 // lay them out.
 package print

@@ -1,5 +1,6 @@
 // Package preflight finds what would go wrong in a step before it starts. Each
-// check is a pure function in a file of its own.
+// check is a pure function in a file of its own. Start at [Drain], or at the
+// planner's preflights.go, which calls them.
 package preflight
 
 import (

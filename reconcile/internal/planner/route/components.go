@@ -12,12 +12,12 @@ import (
 
 // Components returns the cluster's components at the versions to render them at: the
 // desired one, unless the next hop needs a stop on the way or it tracks Kubernetes.
-func (j *Route) Components() []format.Component {
-	components := slices.Clone(j.cluster.Components)
+func (rt *Route) Components() []format.Component {
+	components := slices.Clone(rt.cluster.Components)
 	for i, c := range components {
-		if moves := j.Moves[c.Name]; len(moves) > 0 && moves[0].Slot == 0 {
+		if moves := rt.Moves[c.Name]; len(moves) > 0 && moves[0].Slot == 0 {
 			components[i].Version = moves[0].To
-		} else if running := j.seen.Kubernetes(); c.TracksKubernetes() && !running.IsZero() {
+		} else if running := rt.seen.Kubernetes(); c.TracksKubernetes() && !running.IsZero() {
 			components[i].Version = running.Release()
 		}
 	}
@@ -25,7 +25,7 @@ func (j *Route) Components() []format.Component {
 }
 
 // PrecedesHop reports whether a stage comes before the control plane.
-func (j *Route) PrecedesHop(stage format.Stage) bool { return (stage == "webhooks") != j.Back }
+func (rt *Route) PrecedesHop(stage format.Stage) bool { return (stage == "webhooks") != rt.Back }
 
 // skewRule returns the policy for a component that is itself part of Kubernetes.
 func skewRule(c format.Component) (allows func(server, own int) bool, reason format.Reason) {
@@ -52,14 +52,14 @@ func Supports(c format.Component, version, kubernetes format.Version) bool {
 }
 
 // findComponentMoves weaves one component between the hops.
-func (j *Route) findComponentMoves(c format.Component) {
-	stops := make([]format.Version, len(j.Stops))
+func (rt *Route) findComponentMoves(c format.Component) {
+	stops := make([]format.Version, len(rt.Stops))
 	for slot := range stops {
-		stops[slot] = j.KubernetesAt(slot)
+		stops[slot] = rt.KubernetesAt(slot)
 	}
-	running, runs := j.seen.Running(c)
+	running, runs := rt.seen.Running(c)
 	if c.TracksKubernetes() {
-		j.track(c, running, stops)
+		rt.track(c, running, stops)
 		return
 	}
 	_, reason := skewRule(c)
@@ -69,12 +69,12 @@ func (j *Route) findComponentMoves(c format.Component) {
 	finding := format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.Incompatible}
 	addon := addon{Running: running, Desired: c.Version, Listed: slices.Collect(maps.Keys(c.Versions))}
 	addon.Supports = func(version, kubernetes format.Version) bool { return Supports(c, version, kubernetes) }
-	if j.Accepts(finding, c.Version) {
+	if rt.Accepts(finding, c.Version) {
 		addon.Supports = func(version, kubernetes format.Version) bool { return WithinSkew(c, version, kubernetes) }
 	} else if runs && running.IsZero() && len(c.Versions) > 0 {
 		finding.Message = fmt.Sprintf("%s runs already, but its images do not tell which of its versions it is", c.Name)
 		finding.Remedy = "have upkeep take it over before Kubernetes is upgraded, or add the running version to its versions"
-		j.Block(finding, c.Version)
+		rt.Block(finding, c.Version)
 		return
 	}
 	// What is paused stays where it is, and another tool never takes a component back.
@@ -83,7 +83,7 @@ func (j *Route) findComponentMoves(c format.Component) {
 	}
 
 	moves, unreachable := componentMoves(stops, addon)
-	if j.Moves[c.Name] = slices.DeleteFunc(moves, func(m Move) bool { return m.To.IsZero() }); unreachable.IsZero() {
+	if rt.Moves[c.Name] = slices.DeleteFunc(moves, func(m Move) bool { return m.To.IsZero() }); unreachable.IsZero() {
 		return
 	}
 	stuck := cmp.Or(addon.Desired, running)
@@ -106,14 +106,14 @@ func (j *Route) findComponentMoves(c format.Component) {
 	if c.Paused {
 		finding.Remedy = "take paused off " + c.Name
 	}
-	j.Block(finding, c.Version)
+	rt.Block(finding, c.Version)
 }
 
 // track moves a component after each hop, or going back, before it.
-func (j *Route) track(c format.Component, running format.Version, stops []format.Version) {
+func (rt *Route) track(c format.Component, running format.Version, stops []format.Version) {
 	if c.Paused {
 		if _, reason := skewRule(c); !running.IsZero() && !WithinSkew(c, running, stops[len(stops)-1]) {
-			j.Block(format.Finding{Subject: format.ComponentSubject(c.Name), Reason: reason, Remedy: "take paused off " + c.Name,
+			rt.Block(format.Finding{Subject: format.ComponentSubject(c.Name), Reason: reason, Remedy: "take paused off " + c.Name,
 				Message: fmt.Sprintf("%s is paused at %s, which is outside the skew policy under Kubernetes %s", c.Name, running, stops[len(stops)-1])})
 		}
 		return
@@ -122,26 +122,26 @@ func (j *Route) track(c format.Component, running format.Version, stops []format
 	for slot, to := range stops[1:] {
 		move := Move{Slot: slot + 1, From: from, To: to}
 		switch {
-		case from.Reaches(to, j.Back):
+		case from.Reaches(to, rt.Back):
 			continue
-		case j.Back && to.HasPatch():
+		case rt.Back && to.HasPatch():
 			move.Slot = slot
-		case !WithinSkew(c, from, to) && j.Back:
-			j.Block(format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.MissingRelease,
+		case !WithinSkew(c, from, to) && rt.Back:
+			rt.Block(format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.MissingRelease,
 				Message: fmt.Sprintf("%s has to go back to %s before the control plane does, and that names no patch", c.Name, to),
 				Remedy:  fmt.Sprintf("list a full %s version in releases", to)})
 		}
-		j.Moves[c.Name], from = append(j.Moves[c.Name], move), to
+		rt.Moves[c.Name], from = append(rt.Moves[c.Name], move), to
 	}
 }
 
 // Configured is a component as the cluster's file has it, before any routing.
-func (j *Route) Configured(name string) format.Component {
-	if i, ok := j.places[name]; ok {
-		return j.cluster.Components[i]
+func (rt *Route) Configured(name string) format.Component {
+	if i, ok := rt.places[name]; ok {
+		return rt.cluster.Components[i]
 	}
 	return format.Component{}
 }
 
 // Tracks reports whether a component follows the API servers' version.
-func (j *Route) Tracks(name string) bool { return j.Configured(name).TracksKubernetes() }
+func (rt *Route) Tracks(name string) bool { return rt.Configured(name).TracksKubernetes() }

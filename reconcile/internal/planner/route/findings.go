@@ -10,12 +10,12 @@ import (
 
 // Accepts reports whether a reviewer has let a finding through, for the target
 // or one of the given versions, and keeps the acceptance for the audit trail.
-func (j *Route) Accepts(f format.Finding, versions ...format.Version) bool {
-	versions = append(versions, j.Target, j.cluster.Kubernetes.Version)
-	for _, a := range j.cluster.Accept {
-		if slices.ContainsFunc(versions, func(v format.Version) bool { return a.Covers(f, v, j.now) }) {
-			if !slices.Contains(j.Accepted, a) {
-				j.Accepted = append(j.Accepted, a)
+func (rt *Route) Accepts(f format.Finding, versions ...format.Version) bool {
+	versions = append(versions, rt.Target, rt.cluster.Kubernetes.Version)
+	for _, a := range rt.cluster.Accept {
+		if slices.ContainsFunc(versions, func(v format.Version) bool { return a.Covers(f, v, rt.now) }) {
+			if !slices.Contains(rt.Accepted, a) {
+				rt.Accepted = append(rt.Accepted, a)
 			}
 			return true
 		}
@@ -24,15 +24,15 @@ func (j *Route) Accepts(f format.Finding, versions ...format.Version) bool {
 }
 
 // Block adds a blocker unless it is accepted, and says how to accept it if it can be.
-func (j *Route) Block(f format.Finding, versions ...format.Version) {
+func (rt *Route) Block(f format.Finding, versions ...format.Version) {
 	if slices.Contains(format.Acceptable, f.Reason) {
-		if j.Accepts(f, versions...) {
+		if rt.Accepts(f, versions...) {
 			return
 		}
-		f.Remedy += "; or " + HowToAccept(j.cluster, f.Reason, f.Subject, cmp.Or(append(versions, j.Target)...))
+		f.Remedy += "; or " + HowToAccept(rt.cluster, f.Reason, f.Subject, cmp.Or(append(versions, rt.Target)...))
 	}
-	if !slices.Contains(j.Blockers, f) {
-		j.Blockers = append(j.Blockers, f)
+	if !slices.Contains(rt.Blockers, f) {
+		rt.Blockers = append(rt.Blockers, f)
 	}
 }
 

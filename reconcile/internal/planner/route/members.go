@@ -11,16 +11,16 @@ import (
 const PoolLabel = "pool"
 
 // Members are the nodes of a pool. A status file gives no labels, only the pool.
-func (j *Route) Members(pool format.Pool) []state.Node {
-	if j.seen.Live {
-		return slices.DeleteFunc(state.Select(j.seen.Nodes, pool.Nodes), func(n state.Node) bool { return n.Kubelet.IsZero() })
+func (rt *Route) Members(pool format.Pool) []state.Node {
+	if rt.seen.Live {
+		return slices.DeleteFunc(state.Select(rt.seen.Nodes, pool.Nodes), func(n state.Node) bool { return n.Kubelet.IsZero() })
 	}
-	if _, listed := j.seen.Journal.Driven[pool.Name]; !listed && !pool.Version.IsZero() {
+	if _, listed := rt.seen.Journal.Driven[pool.Name]; !listed && !pool.Version.IsZero() {
 		return []state.Node{{Kubelet: pool.Version, Ready: true}} // That is where it is held.
 	}
-	return slices.DeleteFunc(slices.Clone(j.seen.Nodes), func(n state.Node) bool {
+	return slices.DeleteFunc(slices.Clone(rt.seen.Nodes), func(n state.Node) bool {
 		name := n.Labels[PoolLabel]
-		if name != "" && !slices.ContainsFunc(j.cluster.Pools, func(p format.Pool) bool { return p.Name == name }) {
+		if name != "" && !slices.ContainsFunc(rt.cluster.Pools, func(p format.Pool) bool { return p.Name == name }) {
 			name = format.Unassigned
 		}
 		return name != pool.Name
@@ -28,21 +28,21 @@ func (j *Route) Members(pool format.Pool) []state.Node {
 }
 
 // Movable are the members that are not to be skipped.
-func (j *Route) Movable(pool format.Pool) []state.Node {
-	return slices.DeleteFunc(j.Members(pool), func(n state.Node) bool { return n.Skip != "" })
+func (rt *Route) Movable(pool format.Pool) []state.Node {
+	return slices.DeleteFunc(rt.Members(pool), func(n state.Node) bool { return n.Skip != "" })
 }
 
 // AllowsKubelets reports whether every API server allows a pool's kubelets at a version.
-func (j *Route) AllowsKubelets(pool format.Pool, version format.Version) bool {
-	return pool.Name == "" || !slices.ContainsFunc(j.Servers(), func(server format.Version) bool {
-		return !j.rule.Allows(server.Minor(), version.Minor())
+func (rt *Route) AllowsKubelets(pool format.Pool, version format.Version) bool {
+	return pool.Name == "" || !slices.ContainsFunc(rt.Servers(), func(server format.Version) bool {
+		return !rt.rule.Allows(server.Minor(), version.Minor())
 	})
 }
 
 // scaledToZero reports whether a pool has no nodes, and would get new ones at the
 // version that its driver was last given.
-func (j *Route) scaledToZero(pool format.Pool) bool {
-	return pool.Name != "" && !pool.Driver.ByNode() && pool.Driver != format.External && len(j.Members(pool)) == 0
+func (rt *Route) scaledToZero(pool format.Pool) bool {
+	return pool.Name != "" && !pool.Driver.ByNode() && pool.Driver != format.External && len(rt.Members(pool)) == 0
 }
 
 // Kubelets returns the distinct versions of nodes, oldest first.

@@ -10,47 +10,47 @@ import (
 )
 
 // findPoolMoves adds a pool's legs to the route, or the reason why it has none.
-func (j *Route) findPoolMoves(pool format.Pool) {
-	members := j.Members(pool)
-	j.warnOfHolds(pool, members)
-	if pool.Name == format.Unassigned && (j.Target.IsZero() || len(members) == 0) {
+func (rt *Route) findPoolMoves(pool format.Pool) {
+	members := rt.Members(pool)
+	rt.warnOfHolds(pool, members)
+	if pool.Name == format.Unassigned && (rt.Target.IsZero() || len(members) == 0) {
 		return // Nobody has asked anything of these nodes.
 	}
-	stops := slices.Clone(j.Stops)
-	stops[0] = j.current()
+	stops := slices.Clone(rt.Stops)
+	stops[0] = rt.current()
 	end := stops[len(stops)-1]
-	k := poolVersions{Running: Kubelets(j.Movable(pool)), Goal: end, Lower: j.Back && pool.Driver != format.External}
+	k := poolVersions{Running: Kubelets(rt.Movable(pool)), Goal: end, Lower: rt.Back && pool.Driver != format.External}
 	k.Stuck = Kubelets(slices.DeleteFunc(slices.Clone(members), func(n state.Node) bool { return n.Skip == "" }))
-	if driven, known := j.seen.Journal.Driven[pool.Name]; j.scaledToZero(pool) {
-		if k.Unknown = !known && j.seen.Live || known && driven.IsZero(); !driven.IsZero() {
+	if driven, known := rt.seen.Journal.Driven[pool.Name]; rt.scaledToZero(pool) {
+		if k.Unknown = !known && rt.seen.Live || known && driven.IsZero(); !driven.IsZero() {
 			k.Running = []format.Version{driven}
 		}
 	}
 
-	j.Goals[pool.Name] = cmp.Or(j.Target, end)
+	rt.Goals[pool.Name] = cmp.Or(rt.Target, end)
 	if !pool.Version.IsZero() {
-		k.Goal = j.resolve(pool.Subject(), pool.Version, cmp.Or(append(slices.Clone(k.Running), end)...))
-		j.Goals[pool.Name] = k.Goal
-		if !Covers(end, k.Goal) && !Covers(j.Stops[len(j.Stops)-1], k.Goal) {
-			if !Covers(j.Target, k.Goal) { // Otherwise the way is barred, and its blocker says why.
-				j.Block(format.Finding{Subject: pool.Subject(), Reason: format.KubeletSkew,
-					Message: fmt.Sprintf("pool %s is to run %s, which is newer than the control plane's %s", pool.Name, k.Goal, cmp.Or(j.Target, end)),
+		k.Goal = rt.resolve(pool.Subject(), pool.Version, cmp.Or(append(slices.Clone(k.Running), end)...))
+		rt.Goals[pool.Name] = k.Goal
+		if !Covers(end, k.Goal) && !Covers(rt.Stops[len(rt.Stops)-1], k.Goal) {
+			if !Covers(rt.Target, k.Goal) { // Otherwise the way is barred, and its blocker says why.
+				rt.Block(format.Finding{Subject: pool.Subject(), Reason: format.KubeletSkew,
+					Message: fmt.Sprintf("pool %s is to run %s, which is newer than the control plane's %s", pool.Name, k.Goal, cmp.Or(rt.Target, end)),
 					Remedy:  "raise kubernetes too, or lower the pool's version"})
 			}
 			return
 		}
 		// Going back with the control plane is accepted with it; going further is not.
-		k.Lower = k.Lower && k.Goal == end || j.mayLower(pool, k)
+		k.Lower = k.Lower && k.Goal == end || rt.mayLower(pool, k)
 	}
 	if pool.Paused {
 		k.Stuck, k.Running, k.Unknown = slices.Concat(k.Running, k.Stuck), nil, false
 	}
-	moves, breached := poolMoves(j.rule, stops, j.Back, k)
+	moves, breached := poolMoves(rt.rule, stops, rt.Back, k)
 	if breached != nil {
-		j.breach(pool, breached)
+		rt.breach(pool, breached)
 	}
 	for _, move := range moves {
-		j.Legs = append(j.Legs, j.newLeg(pool, move, !move.From.IsZero() && move.From.Reaches(move.To, false)))
+		rt.Legs = append(rt.Legs, rt.newLeg(pool, move, !move.From.IsZero() && move.From.Reaches(move.To, false)))
 	}
 }
 
@@ -60,7 +60,7 @@ func Covers(server, kubelet format.Version) bool {
 }
 
 // mayLower decides about a pool that is held at a version older than it runs.
-func (j *Route) mayLower(pool format.Pool, k poolVersions) bool {
+func (rt *Route) mayLower(pool format.Pool, k poolVersions) bool {
 	if len(k.Running) == 0 || pool.Paused || pool.Driver == format.External {
 		return false
 	}
@@ -71,20 +71,20 @@ func (j *Route) mayLower(pool format.Pool, k poolVersions) bool {
 	finding := format.Finding{Subject: pool.Subject(), Reason: format.Downgrade,
 		Message: fmt.Sprintf("pool %s runs %s, and Git holds it at %s", pool.Name, newest, k.Goal),
 		Remedy:  fmt.Sprintf("set its version to %s, or use paused to stop it where it is", newest.Release())}
-	if j.Accepts(finding, k.Goal) {
+	if rt.Accepts(finding, k.Goal) {
 		return true
 	}
 	if pool.Driver.ByNode() || newest.Minor() != k.Goal.Minor() {
-		j.Block(finding, k.Goal)
+		rt.Block(finding, k.Goal)
 	}
 	return false
 }
 
-func (j *Route) breach(pool format.Pool, b *breach) {
+func (rt *Route) breach(pool format.Pool, b *breach) {
 	var names []string
 	skipped := true
-	for _, n := range j.Members(pool) {
-		if !j.rule.Allows(b.Server.Minor(), n.Kubelet.Minor()) && n.Name != "" {
+	for _, n := range rt.Members(pool) {
+		if !rt.rule.Allows(b.Server.Minor(), n.Kubelet.Minor()) && n.Name != "" {
 			names, skipped = append(names, n.Name), skipped && n.Skip != ""
 		}
 	}
@@ -95,7 +95,7 @@ func (j *Route) breach(pool format.Pool, b *breach) {
 	finding := format.Finding{Subject: pool.Subject(), Reason: format.KubeletSkew}
 	if behind := b.Server.Minor() - b.Kubelet.Minor(); behind > 0 {
 		finding.Message = fmt.Sprintf("%s at %s would be %s behind a control plane at %s, where %d is the most",
-			who, b.Kubelet, format.Count(behind, "minor"), b.Server, j.rule.Lag(b.Server.Minor(), b.Kubelet.Minor()))
+			who, b.Kubelet, format.Count(behind, "minor"), b.Server, rt.rule.Lag(b.Server.Minor(), b.Kubelet.Minor()))
 	} else {
 		finding.Message = fmt.Sprintf("%s at %s would be newer than a control plane at %s", who, b.Kubelet, b.Server)
 	}
@@ -109,21 +109,21 @@ func (j *Route) breach(pool format.Pool, b *breach) {
 	default:
 		finding.Remedy = "raise maxKubeletSkew, or bring those nodes into line by hand"
 	}
-	j.Block(finding)
+	rt.Block(finding)
 }
 
-func (j *Route) warnOfHolds(pool format.Pool, members []state.Node) {
+func (rt *Route) warnOfHolds(pool format.Pool, members []state.Node) {
 	if pool.Driver == format.External && (pool.Paused || !pool.Version.IsZero()) {
-		j.Warnings = append(j.Warnings, format.Finding{Subject: pool.Subject(), Reason: format.HoldNotEnforced,
+		rt.Warnings = append(rt.Warnings, format.Finding{Subject: pool.Subject(), Reason: format.HoldNotEnforced,
 			Message: fmt.Sprintf("pool %s is held, but upkeep does not drive it, so nothing stops its upgrade", pool.Name),
 			Remedy:  "hold it where it is upgraded too; upkeep keeps the control plane within its reach either way"})
 	}
 	if pool.Name == format.Unassigned { // the last pool: take the control plane's turn too
-		members = append(j.Members(j.cluster.ControlPlane), members...)
+		members = append(rt.Members(rt.cluster.ControlPlane), members...)
 	}
 	for _, n := range members {
 		if n.Skip != "" {
-			j.Warnings = append(j.Warnings, format.Finding{Subject: format.NodeSubject(n.Name), Reason: format.NodeSkipped,
+			rt.Warnings = append(rt.Warnings, format.Finding{Subject: format.NodeSubject(n.Name), Reason: format.NodeSkipped,
 				Message: fmt.Sprintf("%s is left out of upgrades (%s), and still counts for skew", n.Name, n.Skip),
 				Remedy:  fmt.Sprintf("to take it in again: kubectl annotate node %s %s-", n.Name, state.SkipAnnotation)})
 		}
@@ -131,20 +131,20 @@ func (j *Route) warnOfHolds(pool format.Pool, members []state.Node) {
 }
 
 // NotUpgradeable says why the next minor would break the skew policy, if it would.
-func (j *Route) NotUpgradeable() string {
-	servers := j.Servers()
+func (rt *Route) NotUpgradeable() string {
+	servers := rt.Servers()
 	if len(servers) == 0 {
 		return ""
 	}
 	next := servers[0].Minor() + 1
 	var names []string
-	for _, pool := range append([]format.Pool{j.cluster.ControlPlane}, j.cluster.Pools...) {
-		members := j.Members(pool)
-		if driven := j.seen.Journal.Driven[pool.Name]; j.scaledToZero(pool) && !driven.IsZero() {
+	for _, pool := range append([]format.Pool{rt.cluster.ControlPlane}, rt.cluster.Pools...) {
+		members := rt.Members(pool)
+		if driven := rt.seen.Journal.Driven[pool.Name]; rt.scaledToZero(pool) && !driven.IsZero() {
 			members = []state.Node{{Kubelet: driven}}
 		}
 		for _, n := range members {
-			if n.Kubelet.Minor() <= next && !j.rule.Allows(next, n.Kubelet.Minor()) {
+			if n.Kubelet.Minor() <= next && !rt.rule.Allows(next, n.Kubelet.Minor()) {
 				names = append(names, fmt.Sprintf("%s (%s)", cmp.Or(n.Name, string(pool.Subject())), n.Kubelet))
 			}
 		}
@@ -152,5 +152,5 @@ func (j *Route) NotUpgradeable() string {
 	if names == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s would leave these kubelets too far behind: %s", j.minorName(next), format.List(names))
+	return fmt.Sprintf("%s would leave these kubelets too far behind: %s", rt.minorName(next), format.List(names))
 }

@@ -26,24 +26,24 @@ func (p Position) Awaited() bool {
 
 // Positions returns the control plane's position and then each pool's, or none
 // if the control plane's version is unknown.
-func (j *Route) Positions() []Position {
-	if len(j.Servers()) == 0 {
+func (rt *Route) Positions() []Position {
+	if len(rt.Servers()) == 0 {
 		return nil
 	}
-	short := func(v format.Version) bool { return !j.Target.IsZero() && !v.Reaches(j.Target, false) }
-	masters := Position{Pool: j.cluster.ControlPlane, Nodes: j.Movable(j.cluster.ControlPlane), Versions: j.Servers()[:1]}
+	short := func(v format.Version) bool { return !rt.Target.IsZero() && !v.Reaches(rt.Target, false) }
+	masters := Position{Pool: rt.cluster.ControlPlane, Nodes: rt.Movable(rt.cluster.ControlPlane), Versions: rt.Servers()[:1]}
 	if short(masters.Versions[0]) {
-		masters.Due = j.Target
+		masters.Due = rt.Target
 	}
 	all := []Position{masters}
-	for _, pool := range j.cluster.Pools {
-		p := Position{Pool: pool, Nodes: j.Movable(pool)}
+	for _, pool := range rt.cluster.Pools {
+		p := Position{Pool: pool, Nodes: rt.Movable(pool)}
 		// A pool lags only once the control plane has made room for it.
-		here := j.current()
+		here := rt.current()
 		if p.Versions = Kubelets(p.Nodes); slices.ContainsFunc(p.Versions, func(v format.Version) bool {
 			// Providers' nodes trail by a patch as a rule, and nobody has asked anything of these.
-			unasked := j.Target.IsZero() && pool.Name == format.Unassigned && v.Minor() == here.Minor()
-			return !v.Reaches(here, false) && (j.Target.IsZero() || short(v)) && !unasked
+			unasked := rt.Target.IsZero() && pool.Name == format.Unassigned && v.Minor() == here.Minor()
+			return !v.Reaches(here, false) && (rt.Target.IsZero() || short(v)) && !unasked
 		}) {
 			p.Due = here
 		}
@@ -53,13 +53,13 @@ func (j *Route) Positions() []Position {
 }
 
 // DrainsAhead reports whether a decision needs the cluster's workloads.
-func (j *Route) DrainsAhead() bool {
-	for _, r := range j.seen.Journal.Rollouts {
+func (rt *Route) DrainsAhead() bool {
+	for _, r := range rt.seen.Journal.Rollouts {
 		if r.Pool.Driver.ByNode() {
 			return true
 		}
 	}
-	for _, l := range j.Legs {
+	for _, l := range rt.Legs {
 		if l.Pool.Driver.ByNode() {
 			return true
 		}
@@ -68,10 +68,10 @@ func (j *Route) DrainsAhead() bool {
 }
 
 // Drains counts the legs that take nodes out of service.
-func (j *Route) Drains() (drains []plan.Drain) {
-	for _, l := range j.Legs {
-		old := slices.DeleteFunc(j.Movable(l.Pool), func(n state.Node) bool { return n.Kubelet.Reaches(l.To, l.Back) })
-		if len(old) == 0 && (j.seen.Live || l.Subject != format.ControlPlane || !l.Pool.Driver.ByNode()) {
+func (rt *Route) Drains() (drains []plan.Drain) {
+	for _, l := range rt.Legs {
+		old := slices.DeleteFunc(rt.Movable(l.Pool), func(n state.Node) bool { return n.Kubelet.Reaches(l.To, l.Back) })
+		if len(old) == 0 && (rt.seen.Live || l.Subject != format.ControlPlane || !l.Pool.Driver.ByNode()) {
 			continue
 		}
 		i := slices.IndexFunc(drains, func(d plan.Drain) bool { return d.Subject == l.Subject })
@@ -94,14 +94,14 @@ func (j *Route) Drains() (drains []plan.Drain) {
 
 // Unseen names the control plane or the pools, where they may have to move and
 // their versions are not known.
-func (j *Route) Unseen() (subjects []string) {
+func (rt *Route) Unseen() (subjects []string) {
 	switch {
-	case j.seen.Live:
-	case len(j.Servers()) == 0 && !j.Target.IsZero():
+	case rt.seen.Live:
+	case len(rt.Servers()) == 0 && !rt.Target.IsZero():
 		return []string{string(format.ControlPlane)}
-	case len(j.Stops) > 1:
-		for _, pool := range j.cluster.Pools {
-			if _, listed := j.seen.Journal.Driven[pool.Name]; !listed && pool.Name != format.Unassigned {
+	case len(rt.Stops) > 1:
+		for _, pool := range rt.cluster.Pools {
+			if _, listed := rt.seen.Journal.Driven[pool.Name]; !listed && pool.Name != format.Unassigned {
 				subjects = append(subjects, string(pool.Subject()))
 			}
 		}

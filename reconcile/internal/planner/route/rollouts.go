@@ -8,15 +8,15 @@ import (
 )
 
 // NewRollout is the record that would open for a leg.
-func (j *Route) NewRollout(l Leg) state.Rollout {
+func (rt *Route) NewRollout(l Leg) state.Rollout {
 	return state.Rollout{
-		From: l.From, To: l.To, Back: l.Back, Pool: l.Pool, Vars: l.Vars, FormerVars: j.VarsAt(l.From.Release()),
-		Kubernetes: j.KubernetesAt(l.Slot), Started: j.now.UTC().Truncate(time.Millisecond),
+		From: l.From, To: l.To, Back: l.Back, Pool: l.Pool, Vars: l.Vars, FormerVars: rt.VarsAt(l.From.Release()),
+		Kubernetes: rt.KubernetesAt(l.Slot), Started: rt.now.UTC().Truncate(time.Millisecond),
 	}
 }
 
 // AddonLeg is the move of an observed component by its command.
-func (j *Route) AddonLeg(c format.Component, from format.Version) Leg {
+func (rt *Route) AddonLeg(c format.Component, from format.Version) Leg {
 	return Leg{
 		Move: Move{From: from, To: c.Version}, Subject: format.ComponentSubject(c.Name), Vars: c.Vars,
 		Pool: format.Pool{Driver: format.CommandDriver, Timeout: c.Timeout, Action: format.Action{Command: c.Command, Dir: c.Dir, Env: c.Env}},
@@ -24,18 +24,18 @@ func (j *Route) AddonLeg(c format.Component, from format.Version) Leg {
 }
 
 // Rewritten is an open rollout as Git would now have it driven, if it still would.
-func (j *Route) Rewritten(subject format.Subject, r state.Rollout) (state.Rollout, bool) {
+func (rt *Route) Rewritten(subject format.Subject, r state.Rollout) (state.Rollout, bool) {
 	if name, addon := subject.Component(); addon {
-		l := j.AddonLeg(j.Configured(name), r.From)
+		l := rt.AddonLeg(rt.Configured(name), r.From)
 		r.Pool, r.Vars = l.Pool, l.Vars
 		return r, len(l.Pool.Action.Command) > 0
 	}
-	for _, pool := range append([]format.Pool{j.cluster.ControlPlane}, j.cluster.Pools...) {
+	for _, pool := range append([]format.Pool{rt.cluster.ControlPlane}, rt.cluster.Pools...) {
 		if pool.Subject() == subject && pool.Driver == r.Pool.Driver {
-			if pool.Resize == nil && (r.Grown || j.seen.Journal.InHand[subject].Task == state.Grow) {
+			if pool.Resize == nil && (r.Grown || rt.seen.Journal.InHand[subject].Task == state.Grow) {
 				pool.Resize = r.Pool.Resize // It has to shrink again, whatever Git says now.
 			}
-			r.Pool, r.Vars = pool, j.VarsAt(r.To)
+			r.Pool, r.Vars = pool, rt.VarsAt(r.To)
 			return r, true
 		}
 	}

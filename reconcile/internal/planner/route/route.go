@@ -58,44 +58,44 @@ type Leg struct {
 
 // Find returns the route, which is empty if no API server's version is known.
 func Find(cluster format.Cluster, seen state.Cluster, now time.Time) *Route {
-	j := &Route{
+	rt := &Route{
 		cluster: cluster, seen: seen, now: now, rule: policy.For(cluster), Target: cluster.Kubernetes.Version,
 		Goals: map[string]format.Version{}, Moves: map[string][]Move{}, places: map[string]int{},
 	}
 	for i := range cluster.Components {
-		j.places[cluster.Components[i].Name] = i
+		rt.places[cluster.Components[i].Name] = i
 	}
-	if len(j.Servers()) == 0 {
-		return j
+	if len(rt.Servers()) == 0 {
+		return rt
 	}
-	j.findTarget()
-	hops := j.findHops()
+	rt.findTarget()
+	hops := rt.findHops()
 	for _, pool := range cluster.Pools {
-		j.findPoolMoves(pool)
+		rt.findPoolMoves(pool)
 	}
 	// Within a slot the pools go first: the hop is what ends it.
-	j.Legs = append(j.Legs, hops...)
-	slices.SortStableFunc(j.Legs, func(a, b Leg) int { return a.Slot - b.Slot })
-	if len(j.Stops) > 1 {
+	rt.Legs = append(rt.Legs, hops...)
+	slices.SortStableFunc(rt.Legs, func(a, b Leg) int { return a.Slot - b.Slot })
+	if len(rt.Stops) > 1 {
 		for _, c := range cluster.Components {
-			j.findComponentMoves(c)
+			rt.findComponentMoves(c)
 		}
 	}
-	return j
+	return rt
 }
 
 // Servers are the control plane's versions in the distribution's numbering, oldest first.
-func (j *Route) Servers() []format.Version {
-	if j.cluster.Kubernetes.Distribution == format.OpenShift && len(j.seen.Platform) > 0 {
-		return format.SortVersions(j.seen.Platform)
+func (rt *Route) Servers() []format.Version {
+	if rt.cluster.Kubernetes.Distribution == format.OpenShift && len(rt.seen.Platform) > 0 {
+		return format.SortVersions(rt.seen.Platform)
 	}
-	return j.seen.APIServers
+	return rt.seen.APIServers
 }
 
-func (j *Route) newLeg(pool format.Pool, move Move, back bool) Leg {
-	l := Leg{move, pool.Subject(), pool, back, j.VarsAt(move.To)}
+func (rt *Route) newLeg(pool format.Pool, move Move, back bool) Leg {
+	l := Leg{move, pool.Subject(), pool, back, rt.VarsAt(move.To)}
 	if !move.To.HasPatch() && pool.Driver == format.KubeadmDriver {
-		j.Block(format.Finding{Subject: l.Subject, Reason: format.MissingRelease,
+		rt.Block(format.Finding{Subject: l.Subject, Reason: format.MissingRelease,
 			Message: fmt.Sprintf("kubeadm cannot pick a patch of %s by itself", move.To),
 			Remedy:  fmt.Sprintf("list a full %s version in releases", move.To)})
 	}
@@ -103,10 +103,10 @@ func (j *Route) newLeg(pool format.Pool, move Move, back bool) Leg {
 }
 
 // VarsAt is the cluster's variables, with those of a release.
-func (j *Route) VarsAt(v format.Version) map[string]string {
+func (rt *Route) VarsAt(v format.Version) map[string]string {
 	vars := map[string]string{}
-	maps.Copy(vars, j.cluster.Vars)
-	for _, r := range j.cluster.Kubernetes.Releases {
+	maps.Copy(vars, rt.cluster.Vars)
+	for _, r := range rt.cluster.Kubernetes.Releases {
 		if r.Version == v || !r.Version.HasPatch() && r.Version.Minor() == v.Minor() {
 			maps.Copy(vars, r.Vars)
 		}

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -30,7 +29,7 @@ func Recall(status format.Status) state.Cluster {
 		}
 		// A revert that waits is the only sign that the bump which failed is still applied.
 		last, next := lastOutcome(status, name), cmp.Or(status.Next, &format.Next{})
-		if c.Desired == c.Observed && last.Result == format.Failed && !last.To.IsZero() && next.Subject == last.Subject {
+		if c.Desired == c.Observed && last.Result == format.Failed && !last.To.IsZero() && (next.Subject == last.Subject || c.Phase == format.PhaseWaiting) {
 			inventory.Applied.Version = last.To
 		}
 		if unsettled(status, name) {
@@ -102,23 +101,4 @@ func recallKubernetes(seen *state.Cluster, status format.Status) {
 		add(name, status.Pools[name].Observed)
 		seen.Journal.Driven[name] = status.Pools[name].Driven
 	}
-}
-
-// Identify returns a WrongCluster blocker if the context has led to a cluster
-// other than the one that the status file describes, or to one that another
-// name is already in charge of.
-func Identify(cluster format.Cluster, recordedID string, seen state.Cluster) []format.Finding {
-	finding := format.Finding{Subject: format.WholeCluster, Reason: format.WrongCluster}
-	switch name := seen.Journal.Cluster; {
-	case name != "" && name != cluster.Name:
-		finding.Message = fmt.Sprintf("context %s leads to the cluster that upkeep knows as %s", cluster.Context, name)
-		finding.Remedy = fmt.Sprintf("correct context in %s or the kubeconfig; if you renamed the cluster, run: kubectl -n %s delete secret journal",
-			cluster.File, state.Namespace)
-	case recordedID != "" && recordedID != seen.ID:
-		finding.Message = fmt.Sprintf("context %s leads to a cluster with id %s, not %s", cluster.Context, seen.ID, recordedID)
-		finding.Remedy = fmt.Sprintf("correct context in %s or the kubeconfig; if the cluster was rebuilt, delete status/%s.yaml", cluster.File, cluster.Name)
-	default:
-		return nil
-	}
-	return []format.Finding{finding}
 }

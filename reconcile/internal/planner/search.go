@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -13,7 +12,7 @@ import (
 )
 
 // Search goes through the manifests for stale pins and removed APIs, after
-// [Wanted.Tried] and [Wanted.Ran]. To give file and line, it asks for the texts,
+// [Wanted.SetFilled] and [Wanted.SetFormer]. To give file and line, it asks for the texts,
 // by name, behind a render in which it has found something: a template's, or for a
 // key with nothing but a subject, that component's build.
 func (w *Wanted) Search(seen state.Cluster, now time.Time, texts func(TemplateKey) map[string]string) {
@@ -48,27 +47,4 @@ func (d *decision) predecessor(c *component) (_ *component, known bool) {
 		return nil, true
 	}
 	return d.ran(c.Name)
-}
-
-// placed leads a finding's message with its place, if that is known.
-func placed(f format.Finding, at format.Place) format.Finding {
-	if at.File != "" {
-		f.At, f.Message = at, fmt.Sprintf("%s: %s", at, f.Message)
-	}
-	return f
-}
-
-// mostAlike keeps findings of one kind from flooding a status file.
-const mostAlike = 10
-
-// fewest counts the findings past mostAlike in the last one that it keeps.
-func fewest(findings []format.Finding) []format.Finding {
-	if len(findings) > mostAlike {
-		findings[mostAlike-1].Message += fmt.Sprintf("; and %d more like it", len(findings)-mostAlike)
-		for _, f := range findings[mostAlike:] {
-			findings[mostAlike-1].Items += "\n" + f.Items
-		}
-		return findings[:mostAlike]
-	}
-	return findings
 }
