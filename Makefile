@@ -9,7 +9,7 @@ export GOFLAGS += -tags=kustomize_disable_go_plugin_support
 # Tests on public projects' manifests look here, and skip without it (see docs/testing.md).
 export UPKEEP_UPSTREAM ?= $(abspath $(firstword $(wildcard ../upstream ../*/upstream)))
 
-.PHONY: build install demo test test-all e2e-kubeadm chaos bench lint schemas promise screenshots
+.PHONY: build install demo test test-race test-all e2e-kubeadm chaos bench lint schemas promise screenshots
 
 build:
 	go build -o bin/upkeep ./cmd/upkeep
@@ -20,12 +20,17 @@ install:
 demo: build
 	bin/upkeep demo
 
+test test-race test-all: $(TOOLS)/bin/kustomize $(TOOLS)/bin/helm $(TOOLS)/bin/sops $(TOOLS)/bin/actionlint
+
 # The sandbox installs its own programs. The end-to-end tests build the binary
 # themselves, which Go's test cache cannot see: hence -count=1.
-test: $(TOOLS)/bin/kustomize $(TOOLS)/bin/helm $(TOOLS)/bin/sops $(TOOLS)/bin/actionlint
+test:
 	go test -count=1 -timeout 30m ./...
 
-test-all: $(TOOLS)/bin/kustomize $(TOOLS)/bin/helm $(TOOLS)/bin/sops $(TOOLS)/bin/actionlint
+test-race:
+	UPKEEP_TEST_RACE=1 go test -race -count=1 -timeout 60m ./...
+
+test-all:
 	UPKEEP_TEST_ALL=1 go test -count=1 -timeout 60m ./...
 
 # Real kubeadm nodes in namespaces of their own. It needs root; see docs/testing.md.
