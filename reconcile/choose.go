@@ -44,6 +44,9 @@ func choose(snapshot *source.Snapshot, o Options) ([]string, error) {
 			return false
 		}
 		cluster, _ := snapshot.Cluster(name)
+		if !selects(selector, cluster) && len(o.Clusters) > 0 {
+			errs = append(errs, fmt.Errorf("cluster %s does not have the labels %s; leave out its name, or -l", name, selector))
+		}
 		return !selects(selector, cluster)
 	})
 	switch err := errors.Join(errs...); {

@@ -121,6 +121,13 @@ func checkDurations(cmd *cobra.Command) (err error) {
 	return err
 }
 
+func (a *app) checkAllowed() error {
+	if slices.ContainsFunc(a.options.AllowedCommands, func(words string) bool { return strings.TrimSpace(words) == "" }) {
+		return errors.New("--allow-command is empty, and allows nothing; give a command's first words, or leave it out")
+	}
+	return nil
+}
+
 func (a *app) checkGitFlags(cmd *cobra.Command) error {
 	o := a.options.Source
 	switch {

@@ -93,7 +93,7 @@ func (a *app) configure(cmd *cobra.Command) error {
 	if cache, err := os.UserCacheDir(); err == nil && a.options.Source.StateDir == "" {
 		a.options.Source.StateDir = filepath.Join(cache, "upkeep")
 	}
-	return errors.Join(a.checkOutput(cmd), checkDurations(cmd), a.checkGitFlags(cmd))
+	return errors.Join(a.checkOutput(cmd), checkDurations(cmd), a.checkAllowed(), a.checkGitFlags(cmd))
 }
 
 // on returns the options for the named clusters.

@@ -69,6 +69,8 @@ func (f *Fleet) checkDefaults(d *strict.Decoder) {
 		strict.Decode(d, layer, "", &defaults)
 		checkAcceptances(d, defaults.Accept)
 		checkCalendar(d, defaults.Calendar)
+		f.checkWave(d, defaults.Wave)
+		f.target(d, defaults)
 		for _, name := range slices.Sorted(maps.Keys(defaults.Components)) {
 			for _, entry := range defaults.Components[name] {
 				strict.Decode(d, entry, "components."+name, new(format.Component))
@@ -79,6 +81,12 @@ func (f *Fleet) checkDefaults(d *strict.Decoder) {
 
 // mustEnd are the reasons whose acceptance would do harm if it lingered.
 var mustEnd = []format.Reason{format.UnsafePrune, format.Downgrade, format.Frozen, format.WaitingForWave, format.Soaking, format.OutsideWindow}
+
+// These reasons can be accepted for one kind of subject only.
+var (
+	ofComponents = []format.Reason{format.Conflict, format.Incompatible, format.UnsafePrune}
+	ofNodes      = []format.Reason{format.ClusterUnhealthy, format.Downgrade, format.DrainBlocked, format.NoCapacity}
+)
 
 func checkAcceptances(d *strict.Decoder, accepted []format.Acceptance) {
 	for i, a := range accepted {
@@ -91,6 +99,14 @@ func checkAcceptances(d *strict.Decoder, accepted []format.Acceptance) {
 		}
 		if !a.Subject.Valid() && a.Subject != "" {
 			d.Fail(at, fmt.Sprintf("%q is not a subject", a.Subject), "write component/NAME, pool/NAME or control-plane")
+		}
+		if _, isComponent := a.Subject.Component(); a.Subject.Valid() && isComponent && slices.Contains(ofNodes, a.Reason) {
+			d.Fail(at, fmt.Sprintf("%s is never about a component", a.Reason), "write subject: pool/NAME or control-plane, as its remedy does")
+		} else if a.Subject.Valid() && !isComponent && slices.Contains(ofComponents, a.Reason) {
+			d.Fail(at, fmt.Sprintf("%s can be accepted only for a component", a.Reason), "write subject: component/NAME, as its remedy does")
+		}
+		if (format.Component{Version: a.Version}).TracksKubernetes() {
+			d.Fail(at, "no step goes to the version kubernetes", "write the version itself, such as 1.34.3")
 		}
 		if slices.Contains(mustEnd, a.Reason) && a.Version.IsZero() && a.Until.IsZero() {
 			d.Lacks(path, fmt.Sprintf("this acceptance of %s would never end", a.Reason), "add version or until")
@@ -114,6 +130,15 @@ func checkComponent(d *strict.Decoder, path string, c format.Component) {
 	}
 	if c.Observe != nil && c.Path != "" {
 		d.Fail(d.At(path+".path"), c.Name+" is observed, so nothing is built from its path", "remove path or observe")
+	}
+	for _, key := range []struct {
+		name string
+		set  bool
+	}{{"rollback", c.Rollback}, {"prePull", c.PrePull}} {
+		// A cluster may observe a component that others apply.
+		if key.set && c.Observe != nil && d.SetWithOrAfter(path+"."+key.name, path+".observe") {
+			d.Fail(d.At(path+"."+key.name), c.Name+" is observed, so upkeep has no use for "+key.name, "remove "+key.name+" or observe")
+		}
 	}
 	switch {
 	case len(c.Command) > 0 && (c.Observe == nil || c.Version.IsZero()):

@@ -13,34 +13,54 @@ import (
 // kubernetes resolves the keys that say which Kubernetes a cluster should run.
 func (f *Fleet) kubernetes(d *strict.Decoder, file clusterFile) format.Kubernetes {
 	k := format.Kubernetes{Releases: f.settings.Releases, Distribution: file.Distribution, MaxKubeletSkew: file.MaxKubeletSkew}
+	k.Version, k.FollowsKubelets = f.target(d, file)
+	checkNumbering(d, d.At("kubernetes"), k.Version, k.Distribution)
 	if file.Releases != nil {
 		k.Releases = file.Releases
 		checkReleases(d, k.Releases)
 	}
-	at := d.At("kubernetes")
-	switch text := strings.TrimSpace(file.Kubernetes); {
-	case text == "" || text == "external":
-	case text == "kubelets" && k.Distribution == format.OpenShift:
-		d.Fail(at, "kubernetes cannot follow the kubelets on OpenShift, where they have no OpenShift version", "name a version")
-	case text == "kubelets":
-		k.FollowsKubelets = true
-	case !f.settings.Channels[text].IsZero():
-		k.Version = f.settings.Channels[text]
-	default:
-		if k.Version, _ = format.ParseVersion(text); !isRelease(k.Version) {
-			known := append(slices.Sorted(maps.Keys(f.settings.Channels)), "external", "kubelets")
-			remedy := "write a version such as 1.34.3, or one of " + strings.Join(known, ", ")
-			if nearest, ok := format.Nearest(text, known); ok {
-				remedy = fmt.Sprintf("did you mean %q?", nearest)
-			}
-			d.Fail(at, fmt.Sprintf("%q is neither a Kubernetes version nor a channel", text), remedy)
-			k.Version = format.Version{}
+	for i, r := range file.Releases {
+		if at := d.At(fmt.Sprintf("releases.%d", i)); isOwn(at) && isRelease(r.Version) {
+			checkNumbering(d, at, r.Version, k.Distribution)
 		}
 	}
-	checkNumbering(d, at, k.Version, k.Distribution)
 	// A fleet's releases may serve both distributions.
 	k.Releases = slices.DeleteFunc(slices.Clone(k.Releases), func(r format.Release) bool { return !suits(r.Version, k.Distribution) })
+	if most := k.MaxKubeletSkew; most != nil && *most > 3 {
+		d.Fail(d.At("maxKubeletSkew"), "maxKubeletSkew can only tighten the policy, which allows 3 minors at most", "write 3 or less, or remove it")
+	}
+	if driver := file.ControlPlane.Driven.Driver; file.Kubernetes == "" && driver != "" && driver != format.External && isOwn(d.At("controlPlane.driver")) {
+		d.Fail(d.At("controlPlane.driver"), "without kubernetes, the control plane's driver never runs",
+			"add the version, such as kubernetes: 1.34.3; or kubernetes: external, to leave it unused for now")
+	}
 	return k
+}
+
+// isOwn reports whether a place is in a cluster's file, and so meant for that cluster.
+func isOwn(at strict.Position) bool { return strings.HasPrefix(at.File, "clusters/") }
+
+// target resolves the key kubernetes.
+func (f *Fleet) target(d *strict.Decoder, file clusterFile) (_ format.Version, followsKubelets bool) {
+	switch at, text := d.At("kubernetes"), strings.TrimSpace(file.Kubernetes); {
+	case text == "" || text == "external":
+	case text == "kubelets" && file.Distribution == format.OpenShift:
+		d.Fail(at, "kubernetes cannot follow the kubelets on OpenShift, where they have no OpenShift version", "name a version")
+	case text == "kubelets":
+		followsKubelets = true
+	case !f.settings.Channels[text].IsZero():
+		return f.settings.Channels[text], false
+	default:
+		if v, _ := format.ParseVersion(text); isRelease(v) {
+			return v, false
+		}
+		known := append(slices.Sorted(maps.Keys(f.settings.Channels)), "external", "kubelets")
+		remedy := "write a version such as 1.34.3, or one of " + strings.Join(known, ", ")
+		if nearest, ok := format.Nearest(text, known); ok {
+			remedy = fmt.Sprintf("did you mean %q?", nearest)
+		}
+		d.Fail(at, fmt.Sprintf("%q is neither a Kubernetes version nor a channel", text), remedy)
+	}
+	return format.Version{}, followsKubelets
 }
 
 // isRelease reports whether a cluster could run v. Only a full version takes a
@@ -67,7 +87,13 @@ func checkNumbering(d *strict.Decoder, at strict.Position, v format.Version, dis
 
 func checkReleases(d *strict.Decoder, releases []format.Release) {
 	for i, r := range releases {
-		checkRelease(d, fmt.Sprintf("releases.%d", i), r.Version)
+		path := fmt.Sprintf("releases.%d", i)
+		checkRelease(d, path, r.Version)
+		if slices.ContainsFunc(releases[:i], func(earlier format.Release) bool {
+			return earlier.Version == r.Version && !maps.Equal(earlier.Vars, r.Vars)
+		}) {
+			d.Fail(d.At(path), fmt.Sprintf("%s is listed already, with other vars", r.Version), "merge the two entries")
+		}
 	}
 }
 

@@ -35,6 +35,7 @@ func TestPoolsGetTheirDefaultsAndNoNodeFallsBetweenThem(t *testing.T) {
 	cluster := valid(t, files{
 		top: "defaults: {pools: {workers: {selector: worker, driver: command, command: [gcloud]}}}",
 		prod: `
+kubernetes: 1.34.3
 controlPlane: {driver: kubeadm, selector: master, before: {path: jobs/snapshot}, soak: 2h}
 pools:
   infra: {selector: infra, version: 1.30, paused: true}
@@ -65,7 +66,7 @@ pools:
 
 func TestMaxUnavailableRoundsDownToAtLeastOne(t *testing.T) {
 	for text, of5and29 := range map[string]string{"": "1 1", "3": "3 3", "10%": "1 2", "100%": "5 29"} {
-		budget := valid(t, files{prod: "pools:\n  a:\n    selector: a\n    maxUnavailable: " + text}.load(), "prod").Pools[0].MaxUnavailable
+		budget := valid(t, files{prod: "pools:\n  a:\n    selector: a\n    driver: kubeadm\n    maxUnavailable: " + text}.load(), "prod").Pools[0].MaxUnavailable
 		want(t, text, fmt.Sprint(budget.Of(5), budget.Of(29)), of5and29)
 	}
 }
@@ -101,14 +102,14 @@ func TestFaultsInTheKeysOfKubernetes(t *testing.T) {
 		pool("driver: command, command: [aws], env: {PATH: .}"): `env cannot set "PATH"; set it in upkeep's own environment`,
 		pool("driver: kubeadm, surge: 1"):                       `surge needs resize; add resize, with a command or a path that sets the pool to ${upkeep.size} nodes`,
 		pool("driver: kubeadm, resize: {path: a}"):              `resize is never used without surge; add surge: 1, or remove resize`,
-		pool("maxUnavailable: 0"):                               `pools.a.maxUnavailable: "0" is not a number of nodes; write one such as 2 or 10%`,
+		pool("driver: kubeadm, maxUnavailable: 0"):              `pools.a.maxUnavailable: "0" is not a number of nodes; write one such as 2 or 10%`,
 		pool("version: stable"):                                 `stable is not a version of Kubernetes; write one such as 1.34.3, or set distribution: openshift`,
 		pool("version: 1.33.x"):                                 `1.33.x is not a version of Kubernetes; write one such as 1.34.3, or set distribution: openshift`,
 
 		"components: {dns: {version: 1.0, command: [aws]}}": `command moves an observed component to its version; give dns both observe and a version, or remove command`,
 		"accept: [{reason: Downgrade}]":                     `this acceptance of Downgrade would never end; add version or until`,
 	} {
-		cluster, _ := files{top: "channels: {stable: 1.33.4}", prod: "\n" + text}.load().Cluster("prod")
+		cluster, _ := files{top: "channels: {stable: 1.33.4}\ndefaults: {kubernetes: external}", prod: "\n" + text}.load().Cluster("prod")
 		want(t, text, lines(cluster.Faults), prod+":2: "+fault)
 	}
 	for text, fault := range map[string]string{
@@ -117,4 +118,14 @@ func TestFaultsInTheKeysOfKubernetes(t *testing.T) {
 	} {
 		want(t, text, lines(files{top: "\n" + text}.load().Faults()), top+":2: "+fault)
 	}
+}
+
+func TestAClusterOverridesWhatItCannotUnset(t *testing.T) {
+	const defaults = "defaults: {controlPlane: {driver: kubeadm, before: {command: [snapshot], dir: tools}}}"
+	before := func(file string) *format.Action {
+		return valid(t, files{top: defaults, prod: file}.load(), "prod").ControlPlane.Before
+	}
+	want(t, "before, without a driver", before("controlPlane: {driver: external}"), nil)
+	want(t, "before, with a path", before("controlPlane: {before: {path: jobs/a}}"), &format.Action{Path: "jobs/a"})
+	valid(t, files{prod: "components: {web: {observe: {kind: Deployment}}}", web: "rollback: true\nprePull: true"}.load(), "prod")
 }

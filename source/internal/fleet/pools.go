@@ -47,12 +47,16 @@ type pool struct {
 // were first written, ending with that of the nodes in no other.
 func pools(d *strict.Decoder, file clusterFile) (format.Pool, []format.Pool) {
 	masters := file.ControlPlane.Driven.resolve(d, "controlPlane")
-	masters.Before, masters.Soak = file.ControlPlane.Before, file.ControlPlane.Soak
+	masters.Soak = file.ControlPlane.Soak
 	if masters.Nodes.Any == nil {
 		masters.Nodes.Any = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
 	}
-	checkSideAction(d, "controlPlane.before", masters.Before, masters.Driver != format.External,
-		"upkeep cannot run anything before a hop that it does not start", "give the control plane a driver, or remove before")
+	if masters.Driver != format.External {
+		masters.Before = sideAction(d, "controlPlane.before", file.ControlPlane.Before)
+	} else if d.SetWithOrAfter("controlPlane.before", "controlPlane.driver") {
+		d.Fail(d.At("controlPlane.before"), "upkeep cannot run anything before a hop that it does not start", "give the control plane a driver, or remove before")
+	}
+	checkDistribution(d, "controlPlane", masters, file.Distribution)
 
 	var all []format.Pool
 	taken := slices.Clip(masters.Nodes.Any)
@@ -65,7 +69,10 @@ func pools(d *strict.Decoder, file clusterFile) (format.Pool, []format.Pool) {
 		}
 		p := written.Driven.resolve(d, path)
 		p.Name, p.Nodes.Except = name, taken
-		p.MaxUnavailable, p.Version, p.Paused, p.Surge, p.Resize = written.MaxUnavailable, written.Version, written.Paused, written.Surge, written.Resize
+		p.MaxUnavailable, p.Version, p.Paused, p.Surge = written.MaxUnavailable, written.Version, written.Paused, written.Surge
+		if p.Driver.ByNode() && p.Surge > 0 {
+			p.Resize = sideAction(d, path+".resize", written.Resize)
+		}
 		checkPool(d, path, p, file.Distribution)
 		all, taken = append(all, p), slices.Concat(taken, p.Nodes.Any)
 	}
@@ -96,7 +103,7 @@ func (w driven) resolve(d *strict.Decoder, path string) format.Pool {
 	switch p.Driver {
 	case format.External:
 		p.OverdueAfter = cmp.Or(w.OverdueAfter, defaultOverdueAfter)
-		stray("command", "dir", "env", "path", "context", "with", "timeout")
+		stray("command", "dir", "env", "path", "context", "with", "timeout", "maxUnavailable")
 	case format.ManifestsDriver, format.NodeJobDriver:
 		p.Action = format.Action{Path: w.Action.Path}
 		need("path", p.Action.Path != "")
@@ -146,28 +153,49 @@ func checkPool(d *strict.Decoder, path string, p format.Pool, distribution forma
 	if p.Nodes.Any == nil {
 		d.Lacks(path, fmt.Sprintf("pool %s has no selector", p.Name), "add one, such as selector: node-role.kubernetes.io/worker")
 	}
+	if len(p.Nodes.Any) > 0 && slices.Contains(p.Nodes.Except, p.Nodes.Any[0]) {
+		d.Fail(d.At(path+".selector"), fmt.Sprintf("pool %s can have no node: the control plane or an earlier pool has the same selector", p.Name), "give it its own")
+	}
 	checkNumbering(d, d.At(path+".version"), p.Version, distribution)
-	if p.Driver.ByNode() {
-		checkSideAction(d, path+".resize", p.Resize, p.Surge > 0, "resize is never used without surge", "add surge: 1, or remove resize")
-		if p.Surge > 0 && p.Resize == nil {
-			d.Fail(d.At(path+".surge"), "surge needs resize", "add resize, with a command or a path that sets the pool to ${upkeep.size} nodes")
-		}
+	checkDistribution(d, path, p, distribution)
+	switch {
+	case !p.Driver.ByNode():
+	case p.Surge > 0 && p.Resize == nil:
+		d.Fail(d.At(path+".surge"), "surge needs resize", "add resize, with a command or a path that sets the pool to ${upkeep.size} nodes")
+	case p.Surge == 0 && d.SetWithOrAfter(path+".resize", path+".surge"):
+		d.Fail(d.At(path+".resize"), "resize is never used without surge", "add surge: 1, or remove resize")
 	}
 }
 
-// checkSideAction checks a before or a resize, if there is one.
-func checkSideAction(d *strict.Decoder, path string, a *format.Action, used bool, cause, remedy string) {
+func checkDistribution(d *strict.Decoder, path string, p format.Pool, distribution format.Distribution) {
+	if p.Driver == format.KubeadmDriver && distribution == format.OpenShift {
+		d.Fail(d.At(path+".driver"), "kubeadm cannot upgrade OpenShift", "use driver manifests, or remove distribution")
+	}
+}
+
+// sideAction resolves a before or a resize. A cluster cannot unset a default's
+// keys, so its own command replaces an inherited path, and the other way round.
+func sideAction(d *strict.Decoder, path string, written *format.Action) *format.Action {
+	if written == nil {
+		return nil
+	}
+	a := *written
+	if len(a.Command) > 0 && a.Path != "" {
+		if !d.SetWithOrAfter(path+".command", path+".path") {
+			a = format.Action{Path: a.Path, Context: a.Context}
+		} else if !d.SetWithOrAfter(path+".path", path+".command") {
+			a.Path, a.Context = "", ""
+		}
+	}
 	switch {
-	case a == nil:
-	case !used:
-		d.Fail(d.At(path), cause, remedy)
 	case (len(a.Command) > 0) == (a.Path != ""):
 		d.Fail(d.At(path), "it takes either command or path", "give exactly one of them")
 	case a.Path != "" && (a.Dir != "" || len(a.Env) > 0), a.Path == "" && a.Context != "":
 		d.Fail(d.At(path), "dir and env go with command, and context with path", "remove the key that does not belong")
 	default:
-		checkCommand(d, path, *a)
+		checkCommand(d, path, a)
 	}
+	return &a
 }
 
 func checkCommand(d *strict.Decoder, at string, a format.Action) {

@@ -74,7 +74,7 @@ func TestSchemasAgreeWithTheReader(t *testing.T) {
 		{"cluster", "components: {web: 1.2.0, a: 1.30, b: , c: {}, d: {version: v1, enabled: 'no', timeout: 1h30m}}", true},
 		{"cluster", "{kubernetes: 1.30, releases: [1.30, {version: 1.34.3, vars: {a: 1}}], vars: {a: true}, pools: , distribution: }", true},
 		{"cluster", "pools: {a: {selector: a, driver: kubeadm, maxUnavailable: 10%, with: {install: dnf}}}", true},
-		{"cluster", "accept: [{reason: Conflict, subject: pool/a, until: 2027-01-31}]", true},
+		{"cluster", "accept: [{reason: NoCapacity, subject: pool/a, until: 2027-01-31}]", true},
 		{"cluster", "pasued: true", false},
 		{"cluster", "paused: maybe", false},
 		{"cluster", "apiVersion: v1", false},

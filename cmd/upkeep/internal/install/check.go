@@ -69,7 +69,7 @@ func IsSSH(repo string) bool { return sshRemote.MatchString(strings.TrimSpace(re
 func (in Install) checkRepo() error {
 	switch {
 	case IsHTTP(in.Repo):
-		if in.has("github-app-id") != in.has("github-app-key-file") {
+		if app := in.has("github-app-id"); app != in.has("github-app-key-file") || !app && in.has("github-app-installation") {
 			return errors.New("a GitHub App needs both --github-app-id and --github-app-key-file")
 		}
 		return nil
