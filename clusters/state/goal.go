@@ -38,7 +38,7 @@ func (g Goal) IsZero() bool { return g.Version.IsZero() && g.Size == 0 }
 func (g Goal) Unmet(seen Cluster) string {
 	if g.Component != nil {
 		s := seen.Sightings[g.Component.Name]
-		if !s.Version.Reaches(g.Version, g.Back) {
+		if !s.Version.Meets(g.Version) {
 			return fmt.Sprintf("%s is at %s", g.Component.Name, s.Version)
 		}
 		return s.Health.Problem

@@ -97,7 +97,7 @@ func (d *decision) gate(v *verdict) {
 	case v.inHand:
 	case d.Hold == format.SourceUnavailable && step.Moves() && step.Action != state.Rollback:
 		step.Wait = format.SourceUnavailable
-	case v.external != "" && step.Action == state.Apply:
+	case v.external != "" && (step.Action == state.Apply || step.Action == state.Upgrade):
 		step.Wait = format.WaitingForExternal
 	default:
 		d.scheduleComponent(v)

@@ -46,6 +46,9 @@ func (d *decision) observed(c *component) *verdict {
 		if v.unwell = !v.health.OK(); moving && hadFailed {
 			v.failure = &failure.Finding
 		}
+		if !moving {
+			d.checkSupport(v, c)
+		}
 	case behind:
 		v.external = fmt.Sprintf("another tool to move it from %s to %s", sighting.Version, c.Version)
 	}

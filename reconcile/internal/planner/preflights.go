@@ -44,6 +44,7 @@ func (d *decision) leaveUnchecked(reasons ...format.Reason) {
 
 func (d *decision) checkTemplates() {
 	rt := d.route
+	d.warn(d.idleFailures...)
 	for _, key := range d.templates {
 		blockers, skipped := d.checkTemplate(key)
 		if skipped {

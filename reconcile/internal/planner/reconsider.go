@@ -92,7 +92,7 @@ func (d *rollout) moved() bool {
 	}
 	versions := route.Kubelets(d.route.Movable(r.Pool))
 	if name, addon := d.subject.Component(); addon {
-		versions = []format.Version{d.seen.Sightings[name].Version}
+		return d.seen.Sightings[name].Version.Meets(r.To)
 	} else if d.subject == format.ControlPlane {
 		versions = d.route.Servers()
 	}

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -68,13 +70,8 @@ func (w *Wanted) Templates(seen state.Cluster, now time.Time) []Template {
 	var all []Template
 	listed := map[TemplateKey]bool{}
 	add := func(subject format.Subject, r state.Rollout) {
-		for _, task := range []state.Task{state.Before, state.Grow, state.Drive} {
-			if tmpl, ok := templateOf(subject, r, task); ok && !listed[tmpl.TemplateKey] {
-				if tmpl.Commit = ""; task == state.Grow {
-					tmpl.Size = "1"
-				} else if task == state.Drive && r.Pool.Driver.ByNode() {
-					tmpl.Node, tmpl.Phase = "node", state.KubeletPhase
-				}
+		for _, tmpl := range templatesOf(subject, r) {
+			if !listed[tmpl.TemplateKey] {
 				all, listed[tmpl.TemplateKey] = append(all, tmpl), true
 			}
 		}
@@ -94,6 +91,41 @@ func (w *Wanted) Templates(seen state.Cluster, now time.Time) []Template {
 		if c.Observe == nil {
 			all = append(all, stopsOf(rt, c)...)
 		}
+	}
+	return all
+}
+
+// IdleTemplates returns those of the drivers that have nothing to do, at the version
+// that runs. Otherwise a change that breaks one would show only at the next upgrade.
+func (w *Wanted) IdleTemplates(seen state.Cluster, now time.Time) (all []Template) {
+	rt := route.Find(w.cluster, seen, now)
+	for _, pool := range append([]format.Pool{w.cluster.ControlPlane}, w.cluster.Pools...) {
+		l := route.Leg{Subject: pool.Subject(), Pool: pool}
+		l.To = cmp.Or(rt.Goals[pool.Name], rt.Target)
+		if !l.To.IsZero() && len(rt.Servers()) > 0 && !slices.ContainsFunc(rt.Legs, func(other route.Leg) bool { return other.Subject == l.Subject }) {
+			l.Vars = rt.VarsAt(l.To)
+			all = append(all, templatesOf(l.Subject, rt.NewRollout(l))...)
+		}
+	}
+	return all
+}
+
+// SetIdleFailure adds why one of the [Wanted.IdleTemplates] cannot be filled in.
+func (w *Wanted) SetIdleFailure(f format.Finding) { w.idleFailures = append(w.idleFailures, f) }
+
+// templatesOf returns what a rollout runs, with stand-ins.
+func templatesOf(subject format.Subject, r state.Rollout) (all []Template) {
+	for _, task := range []state.Task{state.Before, state.Grow, state.Drive} {
+		tmpl, ok := templateOf(subject, r, task)
+		if !ok {
+			continue
+		}
+		if tmpl.Commit = ""; task == state.Grow {
+			tmpl.Size = "1"
+		} else if task == state.Drive && r.Pool.Driver.ByNode() {
+			tmpl.Node, tmpl.Phase = "node", state.KubeletPhase
+		}
+		all = append(all, tmpl)
 	}
 	return all
 }

@@ -68,7 +68,9 @@ type Wanted struct {
 	// templates are those of the way ahead, in order, and filled what came of them.
 	templates []TemplateKey
 	filled    map[TemplateKey]Filled
-	scopes    scopes
+	// idleFailures are those of the drivers that are not on the way.
+	idleFailures []format.Finding
+	scopes       scopes
 	// former has what ran before, for the components that change or leave.
 	former map[string]*component
 	// unfinished has what a step that has not ended well was to apply.
@@ -106,6 +108,9 @@ type stop struct {
 	*component
 	slot int
 }
+
+// movable reports whether it is upkeep that changes the component's version.
+func (c *component) movable() bool { return c.Observe == nil || len(c.Command) > 0 }
 
 // last is the component as it is at the end of the way.
 func (c *component) last() *component {

@@ -36,11 +36,11 @@ func (d *decision) classify() {
 			if v.parked = true; v.step != nil && v.step.Moves() {
 				v.external, v.step.After = "", []format.Subject{format.ControlPlane}
 			}
-		case pending && c.Observe == nil && !route.WithinSkew(c.Component.Component, c.Version, rt.KubernetesAt(0)) && !d.seen.Kubernetes().IsZero():
+		case pending && c.movable() && !route.WithinSkew(c.Component.Component, c.Version, rt.KubernetesAt(0)) && !d.seen.Kubernetes().IsZero():
 			v.blockers = append(v.blockers, format.Finding{Subject: v.subject, Reason: format.KubeletSkew,
 				Message: fmt.Sprintf("%s %s is outside the skew policy under Kubernetes %s", c.Name, c.Version, d.seen.Kubernetes()),
 				Remedy:  fmt.Sprintf("write %s: kubernetes, so that it follows the API servers", c.Name)})
-		case v.external != "" && c.Observe == nil:
+		case v.external != "" && c.movable():
 			v.parked = true
 		case rt.Tracks(c.Name) || c.usesKubernetes:
 			v.urgent = true

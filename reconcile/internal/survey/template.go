@@ -57,6 +57,18 @@ func (s Surveyor) fillTemplates(ctx context.Context, survey *Survey, conn *clust
 		}
 		survey.Wanted.SetFilled(tmpl, filled)
 	}
+	if conn != nil {
+		return nil // The rest is for whoever reviews a change.
+	}
+	for _, tmpl := range survey.Wanted.IdleTemplates(survey.Seen, time.Now()) {
+		filled, err := s.fill(ctx, survey.Snapshot, survey.Cluster.Name, tmpl)
+		if err != nil {
+			return err
+		} else if f := filled.Failure; f != nil {
+			f.Message = "its driver has nothing to do yet, but would fail " + f.Message
+			survey.Wanted.SetIdleFailure(*f)
+		}
+	}
 	return nil
 }
 

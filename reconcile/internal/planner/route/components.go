@@ -63,10 +63,16 @@ func (rt *Route) findComponentMoves(c format.Component) {
 		return
 	}
 	_, reason := skewRule(c)
-	if len(c.Versions) == 0 && reason == "" || c.Version.IsZero() && c.Observe == nil {
+	finding := format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.Incompatible}
+	switch versionless := c.Version.IsZero() && c.Observe == nil; {
+	case len(c.Versions) == 0 && (reason == "" || versionless):
+		return
+	case versionless:
+		finding.Message = fmt.Sprintf("%s has no version, so its versions cannot say whether it supports Kubernetes %s", c.Name, stops[len(stops)-1])
+		finding.Remedy = fmt.Sprintf("give %s the version that it runs", c.Name)
+		rt.Block(finding)
 		return
 	}
-	finding := format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.Incompatible}
 	addon := addon{Running: running, Desired: c.Version, Listed: slices.Collect(maps.Keys(c.Versions))}
 	addon.Supports = func(version, kubernetes format.Version) bool { return Supports(c, version, kubernetes) }
 	if rt.Accepts(finding, c.Version) {
@@ -121,6 +127,11 @@ func (rt *Route) track(c format.Component, running format.Version, stops []forma
 	from := stops[0]
 	for slot, to := range stops[1:] {
 		move := Move{Slot: slot + 1, From: from, To: to}
+		if !Supports(c, to, to) {
+			rt.Block(format.Finding{Subject: format.ComponentSubject(c.Name), Reason: format.Incompatible,
+				Message: fmt.Sprintf("%s follows Kubernetes to %s, which its versions do not allow", c.Name, to),
+				Remedy:  fmt.Sprintf("add %s to versions in components/%s/component.yaml", to, c.Name)})
+		}
 		switch {
 		case from.Reaches(to, rt.Back):
 			continue

@@ -106,10 +106,14 @@ func (rt *Route) newLeg(pool format.Pool, move Move, back bool) Leg {
 func (rt *Route) VarsAt(v format.Version) map[string]string {
 	vars := map[string]string{}
 	maps.Copy(vars, rt.cluster.Vars)
+	var exact map[string]string // It wins over its minor's, wherever it is listed.
 	for _, r := range rt.cluster.Kubernetes.Releases {
-		if r.Version == v || !r.Version.HasPatch() && r.Version.Minor() == v.Minor() {
+		if r.Version == v {
+			exact = r.Vars
+		} else if !r.Version.HasPatch() && r.Version.Minor() == v.Minor() {
 			maps.Copy(vars, r.Vars)
 		}
 	}
+	maps.Copy(vars, exact)
 	return vars
 }

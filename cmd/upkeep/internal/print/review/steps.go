@@ -70,7 +70,7 @@ func verb(step plan.Step) string {
 		return "install"
 	case step.Driver == format.External || step.Wait == format.WaitingForExternal && step.Action == state.Upgrade:
 		return "wait for"
-	case step.Action == state.Upgrade && !step.From.Reaches(step.To, false):
+	case step.Action == state.Upgrade && (step.Driver == "" || !step.From.Reaches(step.To, false)): // An add-on's command only goes forward.
 		return "upgrade"
 	case step.To.Less(step.From) || step.Action == state.Upgrade:
 		return "go back"
