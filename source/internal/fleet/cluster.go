@@ -80,6 +80,7 @@ func (f *Fleet) resolve(name string, draft *strict.Value, above ...strict.Value)
 		}
 	}
 	checkDependencies(d, cluster.Components)
+	f.checkOptOuts(d, cluster, file)
 	cluster.Faults = f.findings(d.Faults)
 	return resolution{cluster, file, d}
 }

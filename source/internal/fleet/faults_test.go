@@ -70,6 +70,10 @@ func TestEachFaultHasItsPlaceAndRemedy(t *testing.T) {
 			`clusters/prod.yaml:2: components.web: "1,2" is not a version; write one such as 1.2.3, with letters, digits and . _ + - only`},
 		{files{prod: "components:\n  web: false"},
 			`clusters/prod.yaml:2: "false" would be the version of web; write {enabled: false} to opt out, or nothing after the colon to run it without a version`},
+		{files{prod: "components:\n  cillium: {enabled: false}", top: "defaults: {components: {cilium: 1.16.0}}"},
+			`clusters/prod.yaml:2: there is no cillium to opt out of; did you mean "cilium"? If not, remove the entry`},
+		{files{prod: "pools:\n  worker: {enabled: false}", top: "defaults: {pools: {workers: {selector: x}}}"},
+			`clusters/prod.yaml:2: there is no worker to opt out of; did you mean "workers"? If not, remove the entry`},
 		{files{prod: runsWeb, web: "stage: apps"},
 			web + `:1: components.web.stage: "apps" is not a stage; use one of webhooks, aggregated-apis, controller-manager, cloud-controller-manager, addons, workloads`},
 		{files{prod: runsWeb, web: "\nnamespace: Shop"}, web + `:2: "Shop" cannot be a namespace; use up to 63 lower-case letters, digits and dashes`},
@@ -172,5 +176,18 @@ func TestAFaultsPlaceIsFromTheTopOfTheRepository(t *testing.T) {
 	}
 	if got, want := strings.Join(got, " "), "fleet/clusters/prod.yaml:2 fleet/components/web/component.yaml:3"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAnOptOutThatIsNoSlipMayStay(t *testing.T) {
+	const defaults = "defaults: {components: {web-a: 1.0}, pools: {gpu-a: {selector: a}, gpu-b: {selector: b}}}"
+	for name, f := range map[string]files{
+		"its default is gone":   {top: defaults, prod: "{components: {cilium: {enabled: false}}, pools: {spot: {enabled: false}}}"},
+		"it has a folder":       {top: defaults, prod: "components: {web-b: {enabled: false}}", "components/web-b/web.yaml": ""},
+		"it keeps its objects":  {top: defaults, prod: "components: {web-b: {enabled: false, prune: false}}"},
+		"it is a default pool":  {top: defaults, prod: "pools: {gpu-b: {enabled: false}}"},
+		"it is a default still": {top: "defaults: {components: {web-a: 1.0, web-b: 1.0}}", prod: "components: {web-b: {enabled: false}}"},
+	} {
+		t.Run(name, func(t *testing.T) { valid(t, f.load(), "prod") })
 	}
 }

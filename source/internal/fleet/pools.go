@@ -43,8 +43,14 @@ type pool struct {
 	Resize         *format.Action `yaml:"resize" doc:"A command or a path that sets the pool to ${upkeep.size} nodes."`
 }
 
-// pools returns the control plane, and the pools in the order in which they
-// were first written, ending with that of the nodes in no other.
+func (p pool) disabled() bool { return p.Enabled != nil && !*p.Enabled }
+
+// poolOrder is the order in which the pools were first written.
+func (file clusterFile) poolOrder(d *strict.Decoder) []string {
+	return slices.SortedFunc(maps.Keys(file.Pools), func(a, b string) int { return d.Order("pools."+a) - d.Order("pools."+b) })
+}
+
+// pools returns the control plane, and the pools in order, ending with that of the nodes in no other.
 func pools(d *strict.Decoder, file clusterFile) (format.Pool, []format.Pool) {
 	masters := file.ControlPlane.Driven.resolve(d, "controlPlane")
 	masters.Soak = file.ControlPlane.Soak
@@ -60,11 +66,9 @@ func pools(d *strict.Decoder, file clusterFile) (format.Pool, []format.Pool) {
 
 	var all []format.Pool
 	taken := slices.Clip(masters.Nodes.Any)
-	for _, name := range slices.SortedFunc(maps.Keys(file.Pools), func(a, b string) int {
-		return d.Order("pools."+a) - d.Order("pools."+b)
-	}) {
+	for _, name := range file.poolOrder(d) {
 		written, path := file.Pools[name], "pools."+name
-		if written.Enabled != nil && !*written.Enabled {
+		if written.disabled() {
 			continue
 		}
 		p := written.Driven.resolve(d, path)
