@@ -48,14 +48,17 @@ const (
 	webTeam  = "Web team <web@example.com>"
 )
 
+// badBump alone has a short timeout: it fails soon, and a slow machine fails no good bump.
+const badBump = "web: {version: 1.3.0-missing, timeout: 10s}"
+
 var chapters = []chapter{
 	{title: "An install: three components, each after what it needs", commands: []command{{"plan", 0}, {"reconcile", 0}}},
 	{"A bump: a pull request changes two lines", platform, "Upgrade the cache and the web shop",
 		"cache: 7.2.5\n  web: 1.1.0", "cache: 7.4.1\n  web: 1.2.0", []command{{"plan", 0}, {"reconcile", 0}}},
 	{"A bad bump: its image does not exist", webTeam, "Try web 1.3.0",
-		"web: 1.2.0", "web: 1.3.0-missing", []command{{"reconcile", 1}}},
+		"web: 1.2.0", badBump, []command{{"reconcile", 1}}},
 	{"Its revert", webTeam, `Revert "Try web 1.3.0"`,
-		"web: 1.3.0-missing", "web: 1.2.0", []command{{"reconcile", 0}}},
+		badBump, "web: 1.2.0", []command{{"reconcile", 0}}},
 	{"Kubernetes itself, two minors up: upkeep refuses, since the paused pool would fall too far behind", platform, "Upgrade Kubernetes to 1.34",
 		"kubernetes: 1.32.3", "kubernetes: 1.34.3", []command{{"reconcile", 1}}},
 	{"The pool is released: the real API server is replaced twice, and each node drained in turn", platform, "Release the workers",
