@@ -22,6 +22,9 @@ demo: build
 
 test test-race test-all: $(TOOLS)/bin/kustomize $(TOOLS)/bin/helm $(TOOLS)/bin/sops $(TOOLS)/bin/actionlint
 
+# Tests are short of CPU before they are of memory.
+test test-race test-all: export GOGC ?= 300
+
 # The sandbox installs its own programs. The end-to-end tests build the binary
 # themselves, which Go's test cache cannot see: hence -count=1.
 test:

@@ -148,6 +148,9 @@ func upstreamTrees(t testing.TB) (root string, dirs []string) {
 }
 
 func TestUpstreamEqualsKustomize(t *testing.T) {
+	if os.Getenv("UPKEEP_TEST_ALL") != "1" {
+		t.Skip("slow: set UPKEEP_TEST_ALL=1, as make test-all does")
+	}
 	root, dirs := upstreamTrees(t)
 	r := New(Options{})
 	for _, dir := range dirs {
