@@ -20,6 +20,8 @@ type Journal struct {
 	Events    []format.Event             `json:"events,omitempty"`
 	InHand    map[format.Subject]InHand  `json:"inHand,omitempty"`
 	Failures  map[format.Subject]Failure `json:"failures,omitempty"`
+	// Repairs sums up each subject's drift while Git is unavailable. They get their numbers on its return.
+	Repairs map[format.Subject]format.Event `json:"repairs,omitempty"`
 	// Blocked holds the blockers that have had their event.
 	Blocked  map[format.Subject][]format.Finding `json:"blocked,omitempty"`
 	Rollouts map[format.Subject]Rollout          `json:"rollouts,omitempty"`
@@ -36,7 +38,7 @@ type Journal struct {
 
 // Clone returns a copy that can be changed, with all its maps made.
 func (j Journal) Clone() Journal {
-	j.Events = slices.Clone(j.Events)
+	j.Events, j.Repairs = slices.Clone(j.Events), copyOf(j.Repairs)
 	j.InHand, j.Failures, j.Blocked = copyOf(j.InHand), copyOf(j.Failures), copyOf(j.Blocked)
 	j.Rollouts, j.Driven, j.Sighted = copyOf(j.Rollouts), copyOf(j.Driven), copyOf(j.Sighted)
 	return j

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -103,20 +104,24 @@ func (d *Draft) latest(subject format.Subject) (latest format.Event) {
 }
 
 // corrected merges a subject's drift while Git is away, which may be for days.
+// A numbered event cannot take it in, since a push may be carrying that.
 func (d *Draft) corrected(e format.Event) {
 	if !d.offline {
 		d.add(e)
 		return
 	}
-	for i, earlier := range slices.Backward(d.Events) {
-		if earlier.Subject == e.Subject && earlier.Result == e.Result && earlier.Times > 0 && earlier.Number > d.pushed {
-			earlier.Times, earlier.Finished, earlier.Detail = earlier.Times+1, e.Finished, e.Detail
-			d.Events[i], d.News = earlier, append(d.News, earlier)
-			return
-		}
+	d.News, d.Changed = append(d.News, e), true
+	earlier := d.Repairs[e.Subject]
+	e.Times, e.Started = earlier.Times+1, cmp.Or(earlier.Started, e.Started)
+	d.Repairs[e.Subject] = e
+}
+
+// release numbers the merged repairs. Each was news when it was made.
+func (d *Draft) release() {
+	for _, subject := range slices.Sorted(maps.Keys(d.Repairs)) {
+		d.enter(d.Repairs[subject])
 	}
-	e.Times = 1
-	d.add(e)
+	clear(d.Repairs)
 }
 
 func (d *Draft) fail(step state.Step, result state.Result, e format.Event) {

@@ -27,7 +27,6 @@ type Draft struct {
 	News    []format.Event
 
 	now     time.Time
-	pushed  int
 	offline bool
 	// byCommand means that events get no number; see OpenForCommand.
 	byCommand bool
@@ -36,16 +35,22 @@ type Draft struct {
 // Open starts a draft. Pushed is the number of the newest event in Git, and
 // offline means that Git is unavailable.
 func Open(j state.Journal, pushed int, offline bool, now time.Time) *Draft {
-	d := &Draft{Journal: j.Clone(), now: now, pushed: pushed, offline: offline}
+	d := &Draft{Journal: j.Clone(), now: now, offline: offline}
 	d.LastEvent = max(d.LastEvent, pushed)
 	d.hear()
+	if !offline {
+		d.release()
+	}
 	d.Events = slices.DeleteFunc(d.Events, func(e format.Event) bool { return e.Number <= pushed-keptEvents })
 	return d
 }
 
 func (d *Draft) stamp() time.Time { return d.now.UTC().Truncate(time.Second) }
 
-func (d *Draft) add(e format.Event) {
+func (d *Draft) add(e format.Event) { d.News = append(d.News, d.enter(e)) }
+
+// enter puts an event in the journal, and returns it with its number.
+func (d *Draft) enter(e format.Event) format.Event {
 	if !d.byCommand {
 		d.LastEvent++
 		e.Number = d.LastEvent
@@ -53,7 +58,8 @@ func (d *Draft) add(e format.Event) {
 	if e.Result == format.Completed && e.Command == "" && !e.Subject.IsNode() && !d.Progress.To.IsZero() {
 		d.Progress.Done++
 	}
-	d.Events, d.News, d.Changed = append(d.Events, e), append(d.News, e), true
+	d.Events, d.Changed = append(d.Events, e), true
+	return e
 }
 
 // Begin puts a step in hand, and returns it with its deadline. A step that was

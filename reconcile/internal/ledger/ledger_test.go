@@ -127,12 +127,16 @@ func TestEvents(t *testing.T) {
 		{"each drift is an event", 0, false,
 			func(d *Draft) { do(d, repair, drift); do(d, repair, drift) },
 			[]string{"1 web 1.0 drift corrected", "2 web 1.0 drift corrected"}},
-		{"drift merges while Git is away, but not into what it holds", 0, true,
+		{"drift has no event while Git is away", 0, true,
+			func(d *Draft) { do(d, repair, drift); *d = *Open(d.Journal, 0, true, noon) },
+			nil},
+		{"it has one on Git's return, and changes none that a push may be carrying", 0, false,
 			func(d *Draft) {
-				do(d, repair, drift)
-				*d = *Open(d.Journal, 1, true, noon)
-				do(d, repair, drift)
-				do(d, repair, drift)
+				for _, offline := range []bool{true, true, false} {
+					do(d, repair, drift)
+					*d = *Open(d.Journal, 0, offline, noon)
+				}
+				*d = *Open(d.Journal, 0, false, noon)
 			},
 			[]string{"1 web 1.0 drift corrected", "2 web 1.0 drift corrected, 2 times"}},
 		{"a blocker has one event each time it comes", 0, false,
@@ -153,6 +157,25 @@ func TestEvents(t *testing.T) {
 				t.Errorf("events are %q, want %q", got, tt.want)
 			}
 		})
+	}
+}
+
+func TestEachMergedRepairIsNewsOnce(t *testing.T) {
+	repair, drift := step(state.Repair, v1, v1), state.Result{Changed: configMap}
+	var j state.Journal
+	for n := range 2 {
+		d := Open(j, 0, true, noon.Add(time.Duration(n)*time.Hour))
+		if do(d, repair, drift); len(d.News) != 1 {
+			t.Errorf("a repair brought the news %v", d.News)
+		}
+		j = d.Journal
+	}
+	d := Open(j, 0, false, noon.Add(2*time.Hour))
+	if len(d.News) > 0 || !d.Changed || len(j.Repairs) != 1 {
+		t.Errorf("on Git's return: news %v, changed %v, and the journal as read has %v", d.News, d.Changed, j.Repairs)
+	}
+	if e := d.Events[0]; !e.Started.Equal(noon) || !e.Finished.Equal(noon.Add(time.Hour)) {
+		t.Errorf("the event lasts from %v to %v, want from the first repair to the last", e.Started, e.Finished)
 	}
 }
 

@@ -124,6 +124,7 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	eventful := draft.LastEvent > p.survey.Seen.Journal.LastEvent
 	if err := p.write(ctx, draft); err != nil {
 		return p.unwritten(ctx, err)
 	}
@@ -137,7 +138,7 @@ func (p *pass) turn(ctx context.Context) (again bool, err error) {
 
 	// A pass that ends here submits its status anyway.
 	closed := !p.locked && len(p.plan.Kubernetes.Closed) > 0
-	if goesOn := len(p.running) > 0 || closed; goesOn && !p.locked && (len(draft.News) > 0 || p.waitsAnew()) {
+	if goesOn := len(p.running) > 0 || closed; goesOn && !p.locked && (eventful || p.waitsAnew()) {
 		p.decide(ctx, draft.Journal)
 		p.submit()
 	}

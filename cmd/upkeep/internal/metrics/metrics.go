@@ -113,7 +113,7 @@ func (m *Meter) happened(cluster string, e format.Event) {
 		return
 	}
 	m.events.WithLabelValues(cluster, string(e.Result)).Inc()
-	if !e.Started.IsZero() && !e.Finished.IsZero() && e.Times <= 1 { // A merged event spans many steps.
+	if !e.Started.IsZero() && !e.Finished.IsZero() {
 		kind, _, _ := strings.Cut(string(e.Subject), "/") // Nodes' names have no end.
 		m.steps.WithLabelValues(cluster, kind, string(e.Result)).Observe(max(e.Finished.Sub(e.Started), 0).Seconds())
 	}
