@@ -20,7 +20,7 @@ type Journal struct {
 	Events    []format.Event             `json:"events,omitempty"`
 	InHand    map[format.Subject]InHand  `json:"inHand,omitempty"`
 	Failures  map[format.Subject]Failure `json:"failures,omitempty"`
-	// Repairs sums up each subject's drift while Git is unavailable. They get their numbers on its return.
+	// Repairs sums up each subject's repeated drift while Git is unavailable. They get their numbers on its return.
 	Repairs map[format.Subject]format.Event `json:"repairs,omitempty"`
 	// Blocked holds the blockers that have had their event.
 	Blocked  map[format.Subject][]format.Finding `json:"blocked,omitempty"`

@@ -64,8 +64,8 @@ type Event struct {
 	APIServer bool `json:"apiServer,omitempty"`
 	// Why is the reason that was given with a command.
 	Why string `json:"why,omitempty"`
-	// Times counts the events, this one and those merged into it, that came
-	// while Git was unavailable.
+	// Times counts the repeats of an earlier event, made while Git was
+	// unavailable, that this one stands for.
 	Times int `json:"times,omitempty"`
 }
 

@@ -104,9 +104,13 @@ func (d *Draft) latest(subject format.Subject) (latest format.Event) {
 }
 
 // corrected merges a subject's drift while Git is away, which may be for days.
-// A numbered event cannot take it in, since a push may be carrying that.
+// The first has its event at once, so that a later pass finds a backlog to push.
+// That cannot take in the rest, since a push may be carrying it.
 func (d *Draft) corrected(e format.Event) {
-	if !d.offline {
+	unpushed := func(old format.Event) bool {
+		return old.Subject == e.Subject && old.Result == e.Result && old.Number > d.pushed
+	}
+	if !d.offline || !slices.ContainsFunc(d.Events, unpushed) {
 		d.add(e)
 		return
 	}

@@ -27,6 +27,7 @@ type Draft struct {
 	News    []format.Event
 
 	now     time.Time
+	pushed  int
 	offline bool
 	// byCommand means that events get no number; see OpenForCommand.
 	byCommand bool
@@ -35,7 +36,7 @@ type Draft struct {
 // Open starts a draft. Pushed is the number of the newest event in Git, and
 // offline means that Git is unavailable.
 func Open(j state.Journal, pushed int, offline bool, now time.Time) *Draft {
-	d := &Draft{Journal: j.Clone(), now: now, offline: offline}
+	d := &Draft{Journal: j.Clone(), now: now, pushed: pushed, offline: offline}
 	d.LastEvent = max(d.LastEvent, pushed)
 	d.hear()
 	if !offline {

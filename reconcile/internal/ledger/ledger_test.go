@@ -127,10 +127,10 @@ func TestEvents(t *testing.T) {
 		{"each drift is an event", 0, false,
 			func(d *Draft) { do(d, repair, drift); do(d, repair, drift) },
 			[]string{"1 web 1.0 drift corrected", "2 web 1.0 drift corrected"}},
-		{"drift has no event while Git is away", 0, true,
-			func(d *Draft) { do(d, repair, drift); *d = *Open(d.Journal, 0, true, noon) },
-			nil},
-		{"it has one on Git's return, and changes none that a push may be carrying", 0, false,
+		{"while Git is away, drift changes no event that a push may be carrying", 0, true,
+			func(d *Draft) { do(d, repair, drift); do(d, repair, drift); *d = *Open(d.Journal, 0, true, noon) },
+			[]string{"1 web 1.0 drift corrected"}},
+		{"its repeats have one event on Git's return", 0, true,
 			func(d *Draft) {
 				for _, offline := range []bool{true, true, false} {
 					do(d, repair, drift)
@@ -139,6 +139,9 @@ func TestEvents(t *testing.T) {
 				*d = *Open(d.Journal, 0, false, noon)
 			},
 			[]string{"1 web 1.0 drift corrected", "2 web 1.0 drift corrected, 2 times"}},
+		{"drift is no repeat of what Git holds", 0, true,
+			func(d *Draft) { do(d, repair, drift); *d = *Open(d.Journal, 1, true, noon); do(d, repair, drift) },
+			[]string{"1 web 1.0 drift corrected", "2 web 1.0 drift corrected"}},
 		{"a blocker has one event each time it comes", 0, false,
 			func(d *Draft) { note(d, conflict); note(d, conflict); note(d); note(d, conflict) },
 			[]string{"1 web 2.0 blocked (Conflict)", "2 web 2.0 blocked (Conflict)"}},
@@ -163,19 +166,19 @@ func TestEvents(t *testing.T) {
 func TestEachMergedRepairIsNewsOnce(t *testing.T) {
 	repair, drift := step(state.Repair, v1, v1), state.Result{Changed: configMap}
 	var j state.Journal
-	for n := range 2 {
+	for n := range 3 {
 		d := Open(j, 0, true, noon.Add(time.Duration(n)*time.Hour))
 		if do(d, repair, drift); len(d.News) != 1 {
 			t.Errorf("a repair brought the news %v", d.News)
 		}
 		j = d.Journal
 	}
-	d := Open(j, 0, false, noon.Add(2*time.Hour))
+	d := Open(j, 0, false, noon.Add(3*time.Hour))
 	if len(d.News) > 0 || !d.Changed || len(j.Repairs) != 1 {
 		t.Errorf("on Git's return: news %v, changed %v, and the journal as read has %v", d.News, d.Changed, j.Repairs)
 	}
-	if e := d.Events[0]; !e.Started.Equal(noon) || !e.Finished.Equal(noon.Add(time.Hour)) {
-		t.Errorf("the event lasts from %v to %v, want from the first repair to the last", e.Started, e.Finished)
+	if e := d.Events[1]; !e.Started.Equal(noon.Add(time.Hour)) || !e.Finished.Equal(noon.Add(2*time.Hour)) {
+		t.Errorf("the event lasts from %v to %v, want from the first repeat to the last", e.Started, e.Finished)
 	}
 }
 

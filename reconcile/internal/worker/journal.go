@@ -30,7 +30,8 @@ var errContended = format.Finding{
 // draft opens the journal with the steps that have ended, and the starts of
 // those that have run for longer than patience.
 func (p *pass) draft(patience time.Duration) *ledger.Draft {
-	draft := ledger.Open(p.survey.Seen.Journal, p.pushed, p.Git.Unavailable(), time.Now())
+	// Only the Lease's holder can say that Git is back for it.
+	draft := ledger.Open(p.survey.Seen.Journal, p.pushed, p.locked || p.Git.Unavailable(), time.Now())
 	draft.Cluster, draft.Commit = p.name, p.snapshot.Commit()
 	for _, a := range p.ended {
 		draft.End(a.step, a.result, p.Identity)

@@ -27,7 +27,7 @@ func Message(cluster, headline string, e format.Event) string {
 		line("\n", e.Detail)
 	}
 	if e.Times > 1 {
-		line("\n", fmt.Sprintf("This happened %d times while Git was unavailable.", e.Times))
+		line("\n", fmt.Sprintf("This happened %d more times while Git was unavailable.", e.Times))
 	}
 	for _, f := range e.Findings {
 		line("\n", string(f.Reason)+": "+f.Message)
